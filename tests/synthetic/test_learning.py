@@ -58,7 +58,8 @@ def test_a_vector_is_flipped_with_its_picture():
     picture[0, 0, 1, 4] = 1
     seen = set()
     for _ in range(60):
-        turned, vectors = flipped(picture, torch.tensor([[2.0, -1.0]]))
+        turned, signs = flipped(picture)
+        vectors = signs * torch.tensor([2.0, -1.0])
         x, y = vectors[0].int().tolist()
         assert turned[0, 0, 2 + y, 2 + x] == 1
         seen.add((x, y))

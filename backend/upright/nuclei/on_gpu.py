@@ -13,6 +13,7 @@ from upright.nuclei.networks.maps import probabilities, to_maps
 from upright.nuclei.networks.packed import packed_form, unpack
 from upright.nuclei.views import colour_change, seen_from, turned_back
 from upright.runtime.engine import Precision, torch_device
+from upright.runtime.replay import Replayed
 
 _TYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 
@@ -33,23 +34,14 @@ class TorchMapper:
             batch_size, model.tile_px, model.tile_px, 3, dtype=torch.uint8, device=device
         )
         self._turn = threading.Lock()
-        self._recording: torch.cuda.CUDAGraph | None = None
-        if device.type == "cuda":
-            # Replaying a recording takes one call where Python would make a thousand, holding up the readers.
-            with torch.backends.cudnn.flags(enabled=True, benchmark=True):
-                self._compute()
-                self._recording = torch.cuda.CUDAGraph()
-                with torch.cuda.graph(self._recording, capture_error_mode="thread_local"):
-                    self._maps = self._compute()
+        self._replayed = Replayed(self._compute, device, rehearsals=1)
+        for _ in range(2 if device.type == "cuda" else 0):  # Recorded before other threads can interfere.
+            self._replayed()
 
     def __call__(self, tiles: Pixels) -> Maps:
         with self._turn:
             self._tiles[: len(tiles)].copy_(torch.from_numpy(tiles))
-            if self._recording:
-                self._recording.replay()
-            else:
-                self._maps = self._compute()
-            return np.asarray(self._maps[: len(tiles)].cpu().numpy())
+            return np.asarray(self._replayed()[: len(tiles)].cpu().numpy())
 
     @torch.no_grad()
     def _compute(self) -> torch.Tensor:

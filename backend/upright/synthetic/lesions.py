@@ -25,7 +25,7 @@ class Site:
     @classmethod
     def choose(cls, rng: Generator, anatomy: Anatomy, plan: Plan) -> Site:
         left, right = anatomy.surface[:, 0].min(), anatomy.surface[:, 0].max()
-        middle = 0.5 + rng.uniform(-0.3, 0.3) * (1 - plan.lesion_width)
+        middle = 0.5 + rng.uniform(-0.3, 0.3) * max(0.0, 1 - plan.lesion_width)
         across = np.abs((np.arange(anatomy.parts.shape[1]) - left) / (right - left + 1) - middle)
         columns = np.sqrt(np.clip(1 - (2 * across / plan.lesion_width) ** 2, 0, 1))
         depth_um = plan.lesion_depth * float(anatomy.depth_um[anatomy.body].max())

@@ -53,6 +53,12 @@ def stain_organ(rng: Generator, mask: Mask, palette: Palette, textures: Textures
         holes = clouds(rng, shape, spread(rng, 6, 90), spread(rng, 0.4, 2.5)) - rng.uniform(1, 2.2)
         dyes *= (holes < 0)[..., None]
         dyes[..., 2 if palette.ihc else 0] += (np.abs(holes + 0.08) < 0.08) * np.float32(rng.uniform(0, 0.8))
+    if rng.random() < 0.3:
+        # Fat clings to one side, as it does to a lymph node or a kidney.
+        firm = (inside > 0) & (noise(rng, shape, max(shape) / 2) + 2 * inside / inside.max() > 0.7)
+        walls = cell_walls(rng, shape, spread(rng, 4, 12)) * spread(rng, 0.05, 0.4)
+        dyes[~firm] = walls[~firm, None] * (0.25, 1, 0)
+        inside = distance_to(~firm) + max(shape) * ~firm
     # A capsule, a cautery burn or a curled edge, none of which is epidermis.
     rim = ramp(inside, spread(rng, 1.5, 7), 0) * ramp(noise(rng, shape, 90), -1, 1)
     dyes *= ((1 + rim * sometimes(rng, 0.55, 0.3, 2.0)) * mask)[..., None]

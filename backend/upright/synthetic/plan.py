@@ -22,7 +22,7 @@ class Lesion(Enum):
     BLISTER = auto()
 
 
-_LESION_CHANCES = (0.3, 0.12, 0.16, 0.1, 0.12, 0.07, 0.07, 0.03, 0.03)
+_LESION_CHANCES = (0.28, 0.11, 0.18, 0.11, 0.12, 0.07, 0.07, 0.03, 0.03)
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Plan:
             vessels_per_mm2=spread(rng, 0.5, 9),
             inflammation=sometimes(rng, 0.7, 0.1, 1),
             lesion=lesion,
-            lesion_width=rng.uniform(0.2, 1.0),
-            lesion_depth=spread(rng, 0.12, 1.1),
+            lesion_width=sometimes(rng, 0.3, 1, 3) or rng.uniform(0.2, 1.0),  # The knife may pass through it.
+            lesion_depth=spread(rng, 0.12, 1.4),
             ulcer_width=sometimes(rng, ulcerates, 0.06, 0.65),
         )

@@ -58,14 +58,15 @@ class CropSource:
         self._channel_shifts = each([0, 8, 16]).int().view(1, 3, 1, 1)
         self._steps = each([mpp / image.collection.mpp for image in images])
         self._outlined = each([image.instances is not None for image in images])
-        self._odds = each(_odds(images).tolist())
+        odds = _odds(images)
+        self._odds_below = each((odds.cumsum()[:-1] / odds.sum()).tolist())
         self._most_nuclei = max(len(image.centres) for image in images) + 1
         counts = np.bincount(np.concatenate(numbers), minlength=256)[1 : len(classes) + 1]
         self.class_weights = each([1.0, *(counts.mean() / counts.clip(1)).clip(0.5, 2).tolist()])
 
     def draw(self, side: int, seed_radius_px: float = 0.0) -> Crops:
         """Pixels within `seed_radius_px` of a centre stay interior, so that thin nuclei have a seed too."""
-        chosen = torch.multinomial(self._odds, self._chance.count, replacement=True)
+        chosen = torch.searchsorted(self._odds_below, self._chance.uniform(0, 1).flatten())
         width, height = self._sizes[chosen].T[:, :, None, None, None]
         start, steps, outlined = (
             v[chosen, None, None, None] for v in (self._starts, self._steps, self._outlined)
@@ -93,11 +94,11 @@ class CropSource:
         instances = torch.where(outlined & (shapes == BACKGROUND), 0, owners)
         vectors = self._vectors(instances)
         seeds = (vectors.square().sum(1, keepdim=True) < seed_radius_px**2) & outlined
-        edge = _touches_another(instances) & ~seeds
+        edge = touches_another(instances) & ~seeds
         # Midway between two dots there is no interior, whatever else there is.
         on_edge = torch.where(outlined, BOUNDARY, BACKGROUND | BOUNDARY)
         shapes = torch.where(edge & (shapes == torch.where(outlined, INTERIOR, ANY_SHAPE)), on_edge, shapes)
-        seams = (shapes == BOUNDARY) & _touches_another(owners)
+        seams = (shapes == BOUNDARY) & touches_another(owners)
         return Crops(pixels, owners, shapes, classes, vectors, seams, outlined)
 
     def _middle(self, length: torch.Tensor, crop_length: torch.Tensor) -> torch.Tensor:
@@ -133,7 +134,7 @@ class CropSource:
         return (centres - terms[:2]).view(count, 2, side, side) * (instances > 0)
 
 
-def _touches_another(instances: torch.Tensor) -> torch.Tensor:
+def touches_another(instances: torch.Tensor) -> torch.Tensor:
     """Whether any of a pixel's eight neighbours has another label."""
     framed = functional.pad(instances.float(), (1, 1, 1, 1), mode="replicate")
     across = (framed[..., 1:-1] != framed[..., :-2]) | (framed[..., 1:-1] != framed[..., 2:])

@@ -18,6 +18,7 @@ from upright.nuclei.training.losses import Balance, foreground, label_loss, teac
 from upright.nuclei.training.muon import Muon
 from upright.nuclei.training.rescanning import rescan
 from upright.nuclei.training.restaining import disguise, restain
+from upright.runtime.descent import Descent
 from upright.runtime.engine import lower_precision
 
 _WARM_UP = 0.04
@@ -74,20 +75,13 @@ def fit(
         loss = label_loss(outputs, crops, source.class_weights, recipe.balance)
         return loss if taught is None else loss + teacher_loss(outputs, taught)
 
+    descent = Descent(network, optimisers, batch_loss, greatest_norm=1.0)
     start, step, share = time.monotonic(), 0, 0.0
     saved = start
     with tqdm(total=100, desc=label, bar_format="{l_bar}{bar}| {elapsed}{postfix}", mininterval=10) as bar:
         while share < 1:
             fallen = max(0.0, share - recipe.steady_share) / (1 - recipe.steady_share)
-            rate = min(1.0, 0.01 + share / _WARM_UP) * (1 + math.cos(math.pi * fallen)) / 2
-            for group in (group for optimiser in optimisers for group in optimiser.param_groups):
-                group["lr"] = recipe.learning_rate * rate
-            network.zero_grad()
-            loss = batch_loss()
-            loss.backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            for optimiser in optimisers:
-                optimiser.step()
+            loss = descent.step(min(1.0, 0.01 + share / _WARM_UP) * (1 + math.cos(math.pi * fallen)) / 2)
             step += 1
             if step == 1:  # Its seconds of tuning kernels would use up the warm-up.
                 start = time.monotonic()
@@ -119,9 +113,10 @@ def _optimisers(network: nn.Module, recipe: Recipe, working_type: torch.dtype) -
     inner = isinstance(network, CompactNetwork) and [
         name for name in kernels if not name.startswith(("head", "stages.0.0"))
     ]
-    muon = [Muon([kernels.pop(name) for name in inner], recipe.weight_decay, working_type)] if inner else []
+    settings = {"peak": recipe.learning_rate, "weight_decay": recipe.weight_decay}
+    muon = [Muon([kernels.pop(name) for name in inner], settings, working_type)] if inner else []
     groups = [
-        {"params": list(kernels.values()), "weight_decay": recipe.weight_decay},
-        {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0.0},
+        settings | {"params": list(kernels.values())},
+        settings | {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0.0},
     ]
-    return [torch.optim.AdamW(groups, betas=(0.9, 0.99)), *muon]
+    return [torch.optim.AdamW(groups, betas=(0.9, 0.99), capturable=next(network.parameters()).is_cuda), *muon]

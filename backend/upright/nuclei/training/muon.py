@@ -14,9 +14,9 @@ _ADAMW_STEP_SIZE = 0.2  # The root mean square of AdamW's updates, so that one r
 
 class Muon(torch.optim.Optimizer):
     def __init__(
-        self, kernels: Iterable[torch.Tensor], weight_decay: float, working_type: torch.dtype
+        self, kernels: Iterable[torch.Tensor], settings: dict[str, float], working_type: torch.dtype
     ) -> None:
-        super().__init__(kernels, {"lr": 0.0, "weight_decay": weight_decay})
+        super().__init__(kernels, settings)
         self._type = working_type
 
     @torch.no_grad()
@@ -30,10 +30,9 @@ class Muon(torch.optim.Optimizer):
                 momentum = self.state[kernels[0]].setdefault("momentum", torch.zeros_like(gradients))
                 ahead = gradients.lerp(momentum.lerp_(gradients, 1 - _MOMENTUM), _MOMENTUM)
                 rate = group["lr"] * _ADAMW_STEP_SIZE * max(ahead.shape[1:]) ** 0.5
-                for kernel, update in zip(kernels, _orthogonalised(ahead.to(self._type)), strict=True):
-                    kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(
-                        update.view(kernel.shape), alpha=rate
-                    )
+                updates = _orthogonalised(ahead.to(self._type)).float() * rate
+                for kernel, update in zip(kernels, updates, strict=True):
+                    kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.view(kernel.shape))
 
 
 def _orthogonalised(matrices: torch.Tensor) -> torch.Tensor:

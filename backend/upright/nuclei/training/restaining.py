@@ -12,7 +12,7 @@ from upright.nuclei.training.chance import Chance
 _COUNTERSTAIN = (0.72, 0.62, 0.30)  # Haematoxylin is bluer without eosin.
 _UNSTAINED_TISSUE = (0.58, 0.60, 0.55)
 _MELANIN = (0.38, 0.58, 0.72)
-_IHC_SHARE = 0.25
+_IHC_SHARE = 0.33
 
 
 def restain(pixels: torch.Tensor, chance: Chance) -> torch.Tensor:
@@ -78,6 +78,7 @@ def _ihc(
     colour = torch.where(chance.happens(0.7), hue(DAB, 0.07, chance), hue(FAST_RED, 0.07, chance))
     colour = colour + chromogen.clamp(max=1.5) * chance.uniform(0, 0.35)  # Heavy deposits turn black.
     tissue = cytoplasm * chance.uniform(0, 0.12) * hue(_UNSTAINED_TISSUE, 0.07, chance)
+    counterstain = counterstain + cytoplasm * chance.uniform(-0.08, 0.1).clamp(min=0)  # A blue haze.
     return (
         counterstain * hue(_COUNTERSTAIN, 0.06, chance)
         + chromogen * colour

@@ -25,7 +25,7 @@ from upright.nuclei.training.thresholds import Validation, balance_classes
 from upright.runtime.engine import torch_device
 
 _BROAD = DataSet("", 0.5, BROAD_CLASSES, (10,) * 4, (5000,) * 4, 32, "")
-_TEACHERS_SHARE = 0.35  # Of the steps and of the time.
+_TEACHERS_SHARE = 0.25  # Of the steps and of the time.
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,6 @@ def train(images: list[LabelledImage], out: Path, plan: Plan, report: Callable[[
     if plan.encoder_weights and (plan.start_from or plan.architecture == COMPACT):
         raise InputError("--encoder is for a new ConvNeXt; give --network, and no --start-from")
     torch.manual_seed(plan.seed)
-    torch.backends.cudnn.benchmark = True
     if plan.start_from:
         model = _continued_model(read_model(plan.start_from), images)
         network = load_network(model.architecture, len(model.classes), model.weights[0])

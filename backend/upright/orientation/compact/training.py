@@ -25,7 +25,8 @@ def train(recipe: Recipe, out: Path, progress: Progress, make: SampleMaker = dra
 
 def _show(samples: Tensor, numbers: Tensor) -> tuple[Tensor, Tensor]:
     """The truth is the samples' three masks, then each of their numbers as a level map."""
-    samples, up = flipped(samples, numbers[:, :2])
+    samples, signs = flipped(samples)
+    up = numbers[:, :2] * signs
     masks = functional.avg_pool2d(samples[:, 3:], CELL_PX)
     levels = torch.cat([up, numbers[:, 2:]], dim=1)[..., None, None].expand(-1, -1, *masks.shape[2:])
     return recoloured(samples[:, :3]), torch.cat([masks, levels], dim=1)

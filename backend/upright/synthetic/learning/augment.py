@@ -24,9 +24,9 @@ def recoloured(pictures: Tensor) -> Tensor:
     return dyes.add_(glass).neg_().exp_().clamp_(0, 1).view(pictures.shape)
 
 
-def flipped(batch: Tensor, directions: Tensor | None = None) -> tuple[Tensor, Tensor]:
-    """A random choice of mirrors, applied to an NCHW batch and to an (x, y) vector for each picture."""
-    vectors = batch.new_zeros(len(batch), 2) if directions is None else directions.clone()
-    axes = [axis for axis in (0, 1) if torch.rand(()) < 0.5]
-    vectors[:, axes] *= -1
-    return batch.flip([3 - axis for axis in axes]), vectors
+def flipped(batch: Tensor) -> tuple[Tensor, Tensor]:
+    """Each picture of an NCHW batch mirrored at random, and the signs that this gives its x and y."""
+    mirrored = torch.rand(len(batch), 2, device=batch.device) < 0.5
+    for axis in (0, 1):
+        batch = torch.where(mirrored[:, axis, None, None, None], batch.flip(3 - axis), batch)
+    return batch, 1.0 - 2 * mirrored

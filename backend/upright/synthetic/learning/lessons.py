@@ -32,6 +32,7 @@ class _Latest:
     def __init__(self, size: int, device: torch.device) -> None:
         self._size, self._device = size, device
         self._stores: list[Tensor] = []
+        self._held = torch.zeros((), device=device)  # On the device, where a replayed step can see it grow.
         self.received = 0
 
     def add(self, row: Sequence[Tensor]) -> None:
@@ -40,9 +41,10 @@ class _Latest:
         for store, part in zip(self._stores, row, strict=True):
             store[self.received % self._size].copy_(part, non_blocking=True)
         self.received += 1
+        self._held.fill_(min(self.received, self._size))
 
     def pick(self, count: int) -> list[Tensor]:
-        rows = torch.randint(min(self.received, self._size), (count,), device=self._device)
+        rows = (torch.rand(count, device=self._device) * self._held).clamp(max=self._held - 1).long()
         return [store.index_select(0, rows) for store in self._stores]
 
 
@@ -58,6 +60,7 @@ class Lessons:
         self._samples = _Latest(_SAMPLES_KEPT[self._device.type], self._device)
         self._features = _Latest(_FEATURES_KEPT, self._device) if fixed else None
         self._views = 0
+        self.names: list[str] = []  # Of the losses, once there have been any.
         self._halved = self._device.type == "cuda" or lower_precision() == "bf16"
 
     @property
@@ -71,18 +74,27 @@ class Lessons:
         while self._features is not None and self._features.received < views:
             self._keep(self._features, 2)
 
-    def losses(self, batch: int) -> dict[str, Tensor]:
+    def prepare(self, batch: int) -> None:
+        """Take in new material for the next step."""
+        if self._features is None:
+            self._top_up(batch)
+        else:
+            self._keep(self._features, math.ceil(batch / _USES_PER_VIEW))
+
+    def losses(self, batch: int) -> Tensor:
         if self._features is None:
             *features, truth = self._encoded(batch)
         else:
-            self._keep(self._features, math.ceil(batch / _USES_PER_VIEW))
             *features, truth = (part.permute(0, 3, 1, 2) for part in self._features.pick(batch))
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._halved):
             maps = self._network.decode(*features)
-        return self._task.losses(maps.float(), truth)
+        losses = self._task.losses(maps.float(), truth)
+        self.names = list(losses)
+        return torch.stack(list(losses.values()))
 
     @torch.no_grad()
     def _keep(self, features: _Latest, count: int) -> None:
+        self._top_up(count)
         for row in zip(*(part.permute(0, 2, 3, 1) for part in self._encoded(count)), strict=True):
             features.add(row)
 
@@ -90,11 +102,12 @@ class Lessons:
         for sample in self._supply.take(wait=wait):
             self._samples.add([torch.from_numpy(part) for part in sample])
 
-    def _encoded(self, count: int) -> list[Tensor]:
-        self._views += count
-        wanted = self.samples_drawn < self._views / _VIEWS_PER_SAMPLE
-        if wanted or self._device.type == "cuda":
+    def _top_up(self, views: int) -> None:
+        self._views += views
+        if self._device.type == "cuda" or self.samples_drawn < self._views / _VIEWS_PER_SAMPLE:
             self._receive(wait=False)
+
+    def _encoded(self, count: int) -> list[Tensor]:
         samples, numbers = self._samples.pick(count)
         pictures, truth = self._task.show(samples.permute(0, 3, 1, 2).contiguous() / 255, numbers)
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._halved):

@@ -4,6 +4,7 @@ import math
 import time
 from collections import deque
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from pickle import UnpicklingError
 
@@ -11,6 +12,7 @@ import torch
 from torch import Tensor
 
 from upright.errors import InputError, ModelError
+from upright.runtime.descent import Descent
 from upright.runtime.engine import torch_device
 from upright.runtime.files import replacing
 from upright.runtime.model_files import Progress
@@ -40,7 +42,6 @@ def fit(network: MapNetwork, task: Task, recipe: Recipe, out: Path, progress: Pr
     elif recipe.encoder:
         network.load_encoder(recipe.encoder)
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    torch.backends.cudnn.benchmark = True
     pretrained = bool(recipe.start_from or recipe.encoder)
     fixed = pretrained and device.type == "cpu"
     for stage in ENCODER_STAGES if fixed else ():
@@ -52,25 +53,19 @@ def fit(network: MapNetwork, task: Task, recipe: Recipe, out: Path, progress: Pr
     with closing(Supply(task.make, recipe, step)) as supply:
         lessons = Lessons(network, task, supply, fixed=fixed)
         lessons.stock_up(min(_FIRST_VIEWS, recipe.steps * recipe.batch))
+        descent = Descent(network, [optimiser], partial(lessons.losses, recipe.batch), greatest_norm=2.0)
         started, saved = time.monotonic() - seconds, seconds
         recent: deque[Tensor] = deque(maxlen=_REPORT_STEPS)
         while (done := max(step / recipe.steps, seconds / 60 / (recipe.minutes or math.inf))) < 1:
-            for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * min(1, 0.05 + done / 0.02) * (1 + math.cos(math.pi * done)) / 2
-            losses = lessons.losses(recipe.batch)
-            values = torch.stack(list(losses.values()))
-            optimiser.zero_grad()
-            values.sum().backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
-            optimiser.step()
+            lessons.prepare(recipe.batch)
+            recent.append(descent.step(min(1, 0.05 + done / 0.02) * (1 + math.cos(math.pi * done)) / 2))
             step, seconds = step + 1, time.monotonic() - started
 
-            recent.append(values.detach())
             if device.type == "cpu" or step % _REPORT_STEPS == 0:
                 means = torch.stack(list(recent)).mean(dim=0).tolist()
                 if not math.isfinite(sum(means)):
                     raise ModelError(f"{out}: training diverged at step {step}; lower the learning rate")
-                summary = " ".join(f"{name} {mean:.3f}" for name, mean in zip(losses, means, strict=True))
+                summary = " ".join(f"{name} {mean:.3f}" for name, mean in zip(lessons.names, means, strict=True))
                 progress(round(100 * done), 100, f"step {step}, {lessons.samples_drawn} samples: {summary}")
             if seconds - saved > _CHECKPOINT_SECONDS:
                 saved = seconds
@@ -88,7 +83,7 @@ def _optimiser(network: MapNetwork, rate: float, encoder_share: float) -> torch.
     encoder = [value for name, value in named if name.startswith(ENCODER_STAGES)]
     rest = [value for name, value in named if not name.startswith(ENCODER_STAGES)]
     groups = [{"params": encoder, "peak": rate * encoder_share}, {"params": rest, "peak": rate}]
-    return torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.05)
+    return torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=0.05, capturable=rest[0].is_cuda)
 
 
 def _run_name(recipe: Recipe) -> str:
@@ -107,7 +102,8 @@ def _resume(
                 f"{path}: left by a run with other settings ({state['run']}); use another folder"
             )
         network.load_state_dict(state["network"])
-        optimiser.load_state_dict(state["optimiser"])
+        # Its settings are this device's, wherever the run began.
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": state["optimiser"]["state"]})
     except (RuntimeError, KeyError, EOFError, UnpicklingError) as error:
         raise InputError(f"{path}: not a checkpoint of this network; use another folder") from error
     return state["step"], state["seconds"]
