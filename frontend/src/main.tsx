@@ -2,8 +2,7 @@ import { render } from "preact";
 import { App } from "./App";
 import { watchKeyboard } from "./keyboard";
 import { turning } from "./stage/updates";
-import { outbox } from "./state/annotations";
-import { unsavedCorrections } from "./state/corrections";
+import { unsavedCount } from "./state/unsaved";
 import "./stage/idle";
 import "./styles/base.css";
 import "./styles/controls.css";
@@ -17,6 +16,6 @@ import "./styles/panels.css";
 
 watchKeyboard();
 addEventListener("beforeunload", (event) => {
-  if (turning.value || unsavedCorrections.value || outbox.edits.value.length) event.preventDefault();
+  if (turning.value || unsavedCount.value) event.preventDefault();
 });
 render(<App />, document.getElementById("app") as HTMLElement);

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pictures import epidermis_depth, grey, offset
+from tests.browser.pictures import angle_of, epidermis_depth, grey, offset
 from tests.browser.screen import decoded
-from upright.geometry import View
+from upright.geometry import View, angle_between
 from upright.slides import open_slide
 
 
@@ -109,6 +109,30 @@ def test_edits_outlast_a_server_that_goes_away(screen, lab, he):
     expect(screen.page.locator(".outage")).to_have_count(0)
     assert saved(screen, he, 1)["ruler"]["value"] == pytest.approx(0.5, abs=1e-3)
     assert lab.slide(he)["sections"][0]["angle_source"] == "user"
+
+
+def test_edits_outlast_a_reload_while_the_server_is_away(screen, lab, he):
+    screen.page.on("dialog", lambda dialog: dialog.accept())
+    address = screen.page.url
+    lab.stop()
+    try:
+        screen.press("r")
+        screen.drag(screen.off_centre(0, 0), screen.off_centre(100, 0))
+        screen.press("}", "i")
+        expect(screen.page.locator(".outage")).to_contain_text("Unsaved edits are kept: 2")
+        screen.page.get_by_label("This is control tissue").click()
+        expect(screen.page.locator(".outage")).to_contain_text("Unsaved edits are kept: 3")
+        screen.page.goto("about:blank")
+    finally:
+        lab.start()
+    screen.page.goto(address)
+    screen.until(lambda: lab.slide(he)["sections"][0]["control"])
+    saved(screen, he, 1)
+    screen.rest()
+    turned = he["sections"][0]["view_angle"] + 90
+    assert angle_between(lab.slide(he)["sections"][0]["view_angle"], turned) < 0.01
+    assert angle_between(angle_of(screen.to_screen()), turned) < 0.01
+    assert screen.page.evaluate("Object.keys(localStorage)") == []
 
 
 def test_a_snapshot_holds_every_pane_and_no_name_unless_asked(screen):

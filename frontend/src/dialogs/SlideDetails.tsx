@@ -81,6 +81,7 @@ export function SlideDetails({ slide }: { slide: Slide }) {
     const body = changes(form, slide);
     if (!Object.keys(body).length) return closeDialog();
     const answer = await correctDetails(slide, body);
+    if (!answer) return closeDialog();
     if (answer.case_id !== slide.case_id && route.value.page !== "cases")
       go({ page: "tray", caseId: answer.case_id }, { replace: true });
     if (answer.changed_measurements?.length) setChanged(answer.changed_measurements);

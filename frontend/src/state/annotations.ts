@@ -3,14 +3,13 @@
 import { computed, signal, untracked } from "@preact/signals";
 import { randomId, type Slide } from "upright-openseadragon";
 import { KINDS, provisionalLabel } from "../stage/shapes";
+import { AnnotationOutbox, contentOf } from "./annotationOutbox";
 import { openSlides, slideOf } from "./cases";
 import { server } from "./connection";
+import { keepDelivering } from "./delivery";
 import { complain, notify } from "./notices";
-import { contentOf, Outbox } from "./outbox";
 import type { Annotation, Content } from "./types";
 import { record } from "./undo";
-
-const RETRY_MS = 5000;
 
 const saved = signal<Record<string, Annotation[]>>({});
 /** Counts this tab's writes, to spot a list that was fetched before one of them. */
@@ -33,7 +32,7 @@ async function load(slide: string): Promise<Annotation[]> {
   return list;
 }
 
-export const outbox = new Outbox(
+const outbox = new AnnotationOutbox(
   {
     async deliver({ slide, id, content, revision }) {
       const path = `${pathOf(slide)}/${id}`;
@@ -51,9 +50,11 @@ export const outbox = new Outbox(
   localStorage,
 );
 
+export const unsavedAnnotations = computed(() => outbox.waiting.value.length);
+
 const merged = computed(() => {
   const all = { ...saved.value };
-  for (const { slide, id, content, revision } of outbox.edits.value) {
+  for (const { slide, id, content, revision } of outbox.waiting.value) {
     const label = content && provisionalLabel(content, slideOf(slide)?.mpp ?? null);
     all[slide] = upsert(all[slide] ?? [], id, content && { ...content, id, revision, label: label ?? "" });
   }
@@ -102,12 +103,8 @@ export async function importAnnotations(slide: Slide, file: File): Promise<void>
 }
 
 function loadAll(): void {
-  for (const { id } of openSlides.value) {
-    outbox.restore(id);
-    // A failure here is an outage, which has its own banner and ends in a reset.
-    load(id).catch(() => {});
-  }
-  void outbox.flush();
+  // A failure here is an outage, which has its own banner and ends in a reset.
+  for (const { id } of openSlides.value) load(id).catch(() => {});
 }
 
 // Labels depend on the pixel size.
@@ -123,4 +120,4 @@ server.channel.listen((event) => {
   if (event.type === "annotations" && slideOf(event.slide)) load(event.slide).catch(() => {});
 });
 
-setInterval(() => void outbox.flush(), RETRY_MS);
+keepDelivering(outbox);

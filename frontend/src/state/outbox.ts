@@ -1,129 +1,95 @@
-/** Annotation edits that the server has yet to acknowledge. They survive a reload and a server that is away. */
+/** Work that the server has yet to acknowledge. It survives a reload and a server that is away. */
 
 import { signal } from "@preact/signals";
-import type { Annotation, Content } from "./types";
 
-const STORAGE_PREFIX = "upright.1.unsaved.";
-
-export interface Edit {
+interface Addressed {
   slide: string;
   id: string;
-  /** Null deletes. */
-  content: Content | null;
-  /** The revision that the edit was made to; 0 for a new annotation. */
-  revision: number;
 }
 
-export interface Post {
-  /** Resolves to the new revision (0 once deleted), or rejects with an error that has the HTTP `status`. */
-  deliver(edit: Edit): Promise<number>;
-  /** Fetches what the server holds now. */
-  current(slide: string): Promise<Annotation[]>;
-  newId(): string;
-  tell(problem: string): void;
-}
+/** As the server's errors are: `status` is 0 when no answer came, and a `passing` one will mend by itself. */
+export type Refusal = Error & { status?: number; passing?: boolean };
 
-export const contentOf = ({ kind, points, text, at_least, marks }: Content): Content => ({
-  kind,
-  points,
-  text,
-  at_least,
-  marks,
-});
-
-export class Outbox {
-  readonly edits = signal<Edit[]>([]);
+export abstract class Outbox<Item extends Addressed> {
+  readonly waiting = signal<Item[]>([]);
   #flushing: Promise<void> | null = null;
+  #unstorable = new WeakSet<Item>();
 
   constructor(
-    private post: Post,
     private storage: Storage,
+    private prefix: string,
   ) {}
 
-  /** Takes up the edits that an earlier page left for a slide. */
-  restore(slide: string): void {
-    for (let index = 0; index < this.storage.length; index++) {
-      const key = this.storage.key(index);
-      if (!key?.startsWith(`${STORAGE_PREFIX}${slide}.`)) continue;
-      const edit: Edit = JSON.parse(this.storage.getItem(key) ?? "");
-      if (!this.#find(edit)) this.edits.value = [...this.edits.value, edit];
-    }
+  /** Delivers an item and drops it, or leaves it for another try. Rejecting leaves the later ones too. */
+  protected abstract send(item: Item): Promise<void>;
+
+  /** Takes up what other pages left for these slides, in the order of its ids. */
+  restore(slides: string[]): void {
+    const left = Array.from({ length: this.storage.length }, (_, index) => this.storage.key(index) ?? "")
+      .filter((key) => slides.some((slide) => key.startsWith(this.#key({ slide, id: "" }))))
+      .map((key): Item | null => JSON.parse(this.storage.getItem(key) ?? "null"))
+      .filter((item): item is Item => item !== null && !this.find(item))
+      .sort((a, b) => (a.id < b.id ? -1 : 1));
+    if (left.length) this.waiting.value = [...this.waiting.value, ...left];
   }
 
-  add(edit: Edit): void {
-    this.#keep({ ...edit, revision: this.#find(edit)?.revision ?? edit.revision });
-  }
-
-  /** Tries each edit once. Those that may yet succeed are kept. */
+  /** Tries each item once. */
   flush(): Promise<void> {
-    this.#flushing ??= this.#sendAll().finally(() => {
-      this.#flushing = null;
-    });
+    this.#flushing ??= this.#sendAll()
+      .catch(() => {})
+      .finally(() => {
+        this.#flushing = null;
+      });
     return this.#flushing;
   }
 
+  protected find({ slide, id }: Addressed): Item | undefined {
+    return this.waiting.value.find((item) => item.slide === slide && item.id === id);
+  }
+
+  /** Adds an item, or replaces the one with its id. */
+  protected keep(item: Item): void {
+    const old = this.find(item);
+    const all = this.waiting.value;
+    this.waiting.value = old ? all.with(all.indexOf(old), item) : [...all, item];
+    try {
+      this.storage.setItem(this.#key(item), JSON.stringify(item));
+    } catch {
+      // The browser's storage is full. The item is still sent, and leaving the page still asks first.
+      this.#unstorable.add(item);
+    }
+  }
+
+  protected drop(item: Item): void {
+    this.unstore(item);
+    this.setAside(item);
+  }
+
+  /** Stops sending an item, but leaves it for `restore`. */
+  protected setAside(item: Item): void {
+    this.waiting.value = this.waiting.value.filter((other) => other !== item);
+  }
+
+  /** Keeps other pages from taking an item up. */
+  protected unstore(item: Item): void {
+    this.storage.removeItem(this.#key(item));
+  }
+
+  protected settledElsewhere(item: Item): boolean {
+    return this.storage.getItem(this.#key(item)) === null && !this.#unstorable.has(item);
+  }
+
   async #sendAll(): Promise<void> {
-    const tried = new Set<Edit>();
+    const tried = new Set<Item>();
     for (;;) {
-      const edit = this.edits.value.find((waiting) => !tried.has(waiting));
-      if (!edit) return;
-      tried.add(edit);
-      try {
-        this.#settle(edit, await this.post.deliver(edit));
-      } catch (error) {
-        await this.#refused(edit, error as Error & { status?: number; passing?: boolean }).catch(() => {});
-      }
+      const item = this.waiting.value.find((each) => !tried.has(each));
+      if (!item) return;
+      tried.add(item);
+      await this.send(item);
     }
   }
 
-  async #refused(
-    edit: Edit,
-    { status = 0, passing, message }: Error & { status?: number; passing?: boolean },
-  ) {
-    if (status === 409 || status === 404) return this.#reconcile(edit);
-    if (status && !passing) this.post.tell(message);
-    if (status === 400 || status === 413 || status === 422) this.#settle(edit, edit.revision);
-  }
-
-  /** Somebody else changed the annotation, or the server's answer to an earlier try was lost. */
-  async #reconcile(edit: Edit): Promise<void> {
-    const theirs = (await this.post.current(edit.slide)).find(({ id }) => id === edit.id);
-    if (JSON.stringify(theirs ? contentOf(theirs) : null) === JSON.stringify(edit.content)) {
-      return this.#settle(edit, theirs?.revision ?? 0);
-    }
-    const ours = this.#find(edit) ?? edit;
-    if (!theirs && !ours.revision) return;
-    this.#drop(ours);
-    if (ours.content) this.#keep({ ...ours, id: this.post.newId(), revision: 0 });
-    this.post.tell(
-      ours.content
-        ? "That annotation was changed elsewhere meanwhile. Yours is kept as a copy."
-        : "That annotation was changed elsewhere meanwhile, so it was not deleted.",
-    );
-  }
-
-  #settle(sent: Edit, revision: number): void {
-    const latest = this.#find(sent);
-    if (latest === sent) this.#drop(sent);
-    else if (latest) this.#keep({ ...latest, revision });
-  }
-
-  #find({ slide, id }: Edit): Edit | undefined {
-    return this.edits.value.find((edit) => edit.slide === slide && edit.id === id);
-  }
-
-  #keep(edit: Edit): void {
-    const old = this.#find(edit);
-    this.edits.value = old
-      ? this.edits.value.map((each) => (each === old ? edit : each))
-      : [...this.edits.value, edit];
-    this.storage.setItem(storageKey(edit), JSON.stringify(edit));
-  }
-
-  #drop(edit: Edit): void {
-    this.edits.value = this.edits.value.filter((other) => other !== edit);
-    this.storage.removeItem(storageKey(edit));
+  #key({ slide, id }: Addressed): string {
+    return `${this.prefix}${slide}.${id}`;
   }
 }
-
-const storageKey = ({ slide, id }: Edit): string => `${STORAGE_PREFIX}${slide}.${id}`;

@@ -1,15 +1,12 @@
 import { X } from "lucide-preact";
-import { outbox } from "../state/annotations";
 import { outage } from "../state/connection";
-import { unsavedCorrections } from "../state/corrections";
 import { notice } from "../state/notices";
+import { unsavedCount } from "../state/unsaved";
 import { Button, Spinner } from "./controls";
-
-export const unsavedCount = (): number => outbox.edits.value.length + unsavedCorrections.value;
 
 export function Outage() {
   if (!outage.value) return null;
-  const unsaved = unsavedCount();
+  const unsaved = unsavedCount.value;
   return (
     <div class="outage" role="alert">
       <Spinner />

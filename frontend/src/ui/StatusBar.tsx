@@ -11,8 +11,8 @@ import { downloads } from "../state/downloads";
 import { complain } from "../state/notices";
 import { MIXES } from "../state/route";
 import { stainName } from "../state/tray";
+import { unsavedCount } from "../state/unsaved";
 import { Button, Choice, Slider, Spinner } from "./controls";
-import { unsavedCount } from "./Messages";
 
 export const ANGLE_SOURCES: Record<Section["angle_source"], string> = {
   user: "set by you",
@@ -127,7 +127,7 @@ export function StatusBar() {
       <Layout />
       <span class="spacer" />
       <Jobs />
-      {unsavedCount() > 0 && <span class="saving">Saving…</span>}
+      {unsavedCount.value > 0 && <span class="saving">Saving…</span>}
       <span class="research">For research use; not a medical device</span>
     </footer>
   );

@@ -1,5 +1,6 @@
 import { beforeEach, expect, test } from "vitest";
-import { Outbox, type Post } from "./outbox";
+import { AnnotationOutbox, type AnnotationPost } from "./annotationOutbox";
+import { refusal, storageOver } from "./outbox.fakes";
 import type { Annotation, Content } from "./types";
 
 const note = (text: string): Content => ({
@@ -9,15 +10,13 @@ const note = (text: string): Content => ({
   at_least: false,
   marks: [],
 });
-const refusal = (status: number) =>
-  Object.assign(new Error(`status ${status}`), { status, passing: !status });
 
 let held: Map<string, Annotation>;
 let stored: Map<string, string>;
 let told: string[];
 let fault: { status: number; after?: "saving" } | null;
 
-const post: Post = {
+const post: AnnotationPost = {
   async deliver({ id, content, revision }) {
     await Promise.resolve();
     if (fault && !fault.after) throw refusal(fault.status);
@@ -32,17 +31,11 @@ const post: Post = {
   tell: (problem) => told.push(problem),
 };
 
-const storage = {
-  get length() {
-    return stored.size;
-  },
-  key: (index: number) => [...stored.keys()][index],
-  getItem: (key: string) => stored.get(key),
-  setItem: (key: string, value: string) => stored.set(key, value),
-  removeItem: (key: string) => stored.delete(key),
-} as unknown as Storage;
-
-function sending(text: string | null, revision = 0, outbox = new Outbox(post, storage)) {
+function sending(
+  text: string | null,
+  revision = 0,
+  outbox = new AnnotationOutbox(post, storageOver(stored)),
+) {
   outbox.add({ slide: "s", id: "a", content: text === null ? null : note(text), revision });
   return { outbox, sent: outbox.flush() };
 }
@@ -63,8 +56,8 @@ test.each([0, 507])("an edit that met status %d outlives the page", async (statu
   fault = { status };
   await sending("kept").sent;
   fault = null;
-  const reloaded = new Outbox(post, storage);
-  reloaded.restore("s");
+  const reloaded = new AnnotationOutbox(post, storageOver(stored));
+  reloaded.restore(["s"]);
   await reloaded.flush();
   expect([texts(), stored.size]).toEqual([["kept"], 0]);
 });
