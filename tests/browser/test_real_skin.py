@@ -66,3 +66,6 @@ def test_outlines_sit_on_the_nuclei_at_20x_in_the_turned_view(look, morphea, pat
     row, column = np.unravel_index(depth[:-140].argmax(), depth.shape)
     screen.page.mouse.move(screen.box()["x"] + int(column), screen.box()["y"] + int(row))
     assert screen.page.get_by_role("tooltip").inner_text() in model["classes"]
+    for toggle in screen.page.locator(".legend input").all():
+        toggle.press("Space")
+    expect(screen.page.get_by_role("tooltip")).to_have_count(0)

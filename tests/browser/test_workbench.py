@@ -156,6 +156,14 @@ def test_nuclei_are_dots_then_density_and_restyle_with_no_answer_from_the_server
     expect(screen.page.locator(".ramp")).to_be_visible()
 
 
+def test_opening_a_case_while_the_server_is_away_says_so(look, lab):
+    screen = look(lab)
+    screen.page.locator(".case-card").first.wait_for()
+    screen.page.route("**/api/cases?*limit=1", lambda route: route.abort())
+    screen.page.get_by_label("Search cases").press("Enter")
+    expect(screen.page.locator(".notices")).to_contain_text("does not answer")
+
+
 def test_a_field_not_yet_computed_is_hatched_and_its_count_says_so(look, demo):
     slide = demo.case()["slides"][2]
     screen = look(demo)
@@ -168,10 +176,12 @@ def test_a_field_not_yet_computed_is_hatched_and_its_count_says_so(look, demo):
     screen.press("n")
     expect(screen.page.locator(".partial")).to_contain_text("0% of the field")
     assert (screen.pixels()[:-140].mean(axis=2) < plain[:-140].mean(axis=2) - 5).mean() > 0.9
-    screen.button("Section").nth(1).click()
-    screen.button("Compute all").click()
+    screen.button("Count the whole section").click()
+    expect(screen.button("Compute all")).to_be_disabled()
     screen.page.locator(".job").get_by_role("button").click()
     expect(screen.page.locator(".job")).to_have_count(0)
+    expect(screen.page.locator(".partial")).to_contain_text("of the section")
+    expect(screen.button("Compute all")).to_be_enabled()
 
 
 def test_the_label_is_fetched_only_on_request(look, lab, shared):

@@ -3,6 +3,7 @@ import { Search } from "lucide-preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { server } from "../state/connection";
 import { go } from "../state/navigation";
+import { complain } from "../state/notices";
 import { formatRoute } from "../state/route";
 import type { CaseListing } from "../state/types";
 import { Button, Empty, Synthetic, Waiting } from "../ui/controls";
@@ -84,7 +85,7 @@ export function CaseList() {
   return (
     <div class="page">
       <div class="page-head">
-        <form class="search" onSubmit={openFirst}>
+        <form class="search" onSubmit={(event) => openFirst(event).catch(complain)}>
           <Search size={16} aria-hidden />
           <input
             ref={input}

@@ -1,16 +1,16 @@
 /** One pane's legend, with its counts. */
 
 import { useEffect, useMemo, useState } from "preact/hooks";
-import type { Grouping, Job, Slide } from "upright-openseadragon";
+import type { Grouping, Slide } from "upright-openseadragon";
 import { fieldOf, type Geometry, polygon } from "upright-openseadragon/geometry";
 import { groupName } from "../stage/Instruments";
 import { nucleiStyle, type Pane, stainSettings, styleFor } from "../stage/pane";
 import { regionsIn } from "../stage/regions";
 import { selected } from "../state/annotations";
 import { dialog } from "../state/chrome";
-import { server, track } from "../state/connection";
+import { server } from "../state/connection";
 import { download } from "../state/downloads";
-import { complain } from "../state/notices";
+import { computeNuclei, isComputing } from "../state/nucleiJobs";
 import { stainName } from "../state/tray";
 import type { Counts } from "../state/types";
 import { Badge, Button, Check, Choice, Slider, Spinner } from "../ui/controls";
@@ -140,7 +140,8 @@ function Totals({ counts }: { counts: Counts }) {
   );
 }
 
-export function PaneCounts({ pane, scope }: { pane: Pane; scope: Scope }) {
+export function PaneCounts(props: { pane: Pane; scope: Scope; onScope(scope: Scope): void }) {
+  const { pane, scope, onScope } = props;
   const { slide, section } = pane.shown.value as NonNullable<Pane["shown"]["value"]>;
   const { layer, status } = pane.nuclei.value ?? {};
   const regions = scope === "Region" ? regionsIn(pane) : [];
@@ -173,7 +174,6 @@ export function PaneCounts({ pane, scope }: { pane: Pane; scope: Scope }) {
     section: String(section?.id),
     ...(grouping?.chromogen && { chromogen: grouping.chromogen, threshold: String(grouping.threshold) }),
   });
-  const compute = () => server.send<Job>("POST", `${path}/jobs`, { geometry }).then(track, complain);
 
   return (
     <section
@@ -212,8 +212,28 @@ export function PaneCounts({ pane, scope }: { pane: Pane; scope: Scope }) {
             <p class="partial">
               Partial: {Math.floor((100 * counts.computed_area_mm2) / counts.area_mm2)}% of the{" "}
               {scope.toLowerCase()} is computed.
-              {scope !== "Field" && <Button name="Compute all" onClick={compute} />}
+              {scope === "Field" &&
+                status.detail === "density" &&
+                !status.waiting &&
+                !stale &&
+                " The rest lies outside the sections."}
+              {scope !== "Field" && geometry && (
+                <Button
+                  name="Compute all"
+                  disabled={isComputing(slide.id, geometry)}
+                  onClick={() => computeNuclei(slide.id, geometry)}
+                />
+              )}
             </p>
+          )}
+          {scope === "Field" && section && (
+            <Button
+              name="Count the whole section"
+              onClick={() => {
+                onScope("Section");
+                void computeNuclei(slide.id, section.geometry);
+              }}
+            />
           )}
           {scope === "Section" && counts?.complete && (
             <p class="row">

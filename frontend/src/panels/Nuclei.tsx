@@ -15,6 +15,10 @@ selected.subscribe((now) => {
   if (now?.annotation.kind === "region") scope.value = "Region";
 });
 
+function chooseScope(chosen: Scope): void {
+  scope.value = chosen;
+}
+
 function restyle(change: Partial<NucleiStyle>): void {
   nucleiStyle.value = { ...nucleiStyle.value, ...change };
 }
@@ -35,18 +39,13 @@ export function NucleiPanel() {
   return (
     <>
       <section>
-        <Choice
-          name="Count in"
-          options={SCOPES}
-          chosen={scope.value}
-          onChoose={(chosen) => (scope.value = chosen)}
-        />
+        <Choice name="Count in" options={SCOPES} chosen={scope.value} onChoose={chooseScope} />
         {scope.value === "Region" && (
           <Button name="Draw a region" shortcut="G" onClick={() => chooseTool("region")} />
         )}
       </section>
       {showing.map((pane) => (
-        <PaneCounts key={pane.key} pane={pane} scope={scope.value} />
+        <PaneCounts key={pane.key} pane={pane} scope={scope.value} onScope={chooseScope} />
       ))}
       <section>
         <Slider

@@ -5,7 +5,7 @@ import { groupOf, outlineOf, poseOf, type Shown, type Slide } from "upright-open
 import { apply, fieldOf, framing, invert, type Size, slideToScreen } from "upright-openseadragon/geometry";
 import { dialog } from "../state/chrome";
 import { overlaid } from "../state/route";
-import type { Pane } from "./pane";
+import { nucleiStyle, type Pane } from "./pane";
 import { scaleBar } from "./scale";
 import { fetchAhead, sketch } from "./sketch";
 import { hover, lock, mix } from "./stage";
@@ -91,7 +91,7 @@ export function Cursor({ pane }: { pane: Pane }) {
     const nucleus = !tool.value && layer?.nucleusAt(point);
     const group = layer && nucleus && groupOf(nucleus, layer.grouping);
     const [x, y] = apply(pane.view.toScreen, point);
-    return group ? (
+    return group && !nucleiStyle.value.hidden.includes(group.name) ? (
       <div class="nucleus-name" role="tooltip" style={{ translate: `${x}px ${y}px` }}>
         <i class="swatch" style={{ background: group.colour }} />
         {groupName(group.name)}

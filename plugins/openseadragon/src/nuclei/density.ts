@@ -1,5 +1,5 @@
 import { pause } from "../channel";
-import { times } from "../geometry";
+import { type Point, times } from "../geometry";
 import type { Server } from "../server";
 import type { NucleiIndex } from "../types";
 import type { Renderer } from "./renderer";
@@ -12,6 +12,8 @@ const REFRESH_MS = 700;
 export class DensityMap {
   stale = true;
   loading = false;
+  /** Chunks finished since the image was fetched, which would meanwhile pass for empty. */
+  lacking: Point[] = [];
   #counts: Density | null = null;
   #painted = "";
 
@@ -20,6 +22,11 @@ export class DensityMap {
     private server: Server,
     private onChange: () => void,
   ) {}
+
+  markDone(chunk: Point): void {
+    this.stale = true;
+    this.lacking.push(chunk);
+  }
 
   draw(renderer: Renderer, mpp: number, hidden: readonly string[], opacity: number): void {
     if (this.stale && !this.loading) void this.#load();
@@ -38,10 +45,12 @@ export class DensityMap {
   async #load(): Promise<void> {
     this.stale = false;
     this.loading = true;
+    const covered = this.lacking.length;
     try {
       const response = await this.server.fetch(`${this.index.tiles}/density`, { cache: "no-store" });
       this.#counts = decodeDensity(await response.arrayBuffer());
       this.#painted = "";
+      this.lacking = this.lacking.slice(covered);
       this.onChange();
     } catch {
       this.stale = true;

@@ -130,7 +130,8 @@ export class NucleiLayer {
     const waiting = inView.filter((chunk) => !chunks.isDone(chunk));
 
     chunks.need(close ? "outlines" : "centres", detail === "density" ? [] : inView);
-    const missing = [...waiting, ...chunks.overdue()];
+    const unseen = detail === "density" ? (this.#density?.lacking ?? []) : chunks.overdue();
+    const missing = [...waiting, ...unseen];
     if (missing.length) {
       renderer.setGrid("hatch", chunks.mask(missing), [columns, rows], times([columns, rows], chunk_size));
       renderer.drawHatching();
@@ -240,7 +241,7 @@ export class NucleiLayer {
     if (this.#indexing) this.#indexing.finished.push(event.chunk);
     else if (event.key === this.#chunks?.index.key) this.#chunks.markDone(event.chunk);
     else void this.#loadIndex();
-    if (this.#density) this.#density.stale = true;
+    this.#density?.markDone(event.chunk);
     this.#drawSoon();
   }
 
