@@ -1,11 +1,12 @@
 /** Everything that a key can do. The keyboard, the buttons and the list of keys all read this one table. */
 
 import { lockHere, toggleLock } from "./stage/alignment";
+import { blink, cycleMix, toggleCompare } from "./stage/layout";
 import { fit, magnify, pan, turnBy } from "./stage/moves";
 import { PRESETS } from "./stage/scale";
 import { KINDS } from "./stage/shapes";
 import { active, leaveFor, panes } from "./stage/stage";
-import { blink, cycleMix, step, stepCase, stepStain, toggleCompare, toggleWholeSlide } from "./stage/steps";
+import { step, stepCase, stepStain, toggleWholeSlide } from "./stage/steps";
 import { chooseTool, draft, finish, tool } from "./stage/tools";
 import { acceptOffer, offer } from "./stage/updates";
 import { annotate, selected, selection } from "./state/annotations";

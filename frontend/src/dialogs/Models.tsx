@@ -4,7 +4,7 @@ import { server, track } from "../state/connection";
 import type { Model } from "../state/types";
 import { Badge, Button, Dialog, Waiting } from "../ui/controls";
 import { useAnswer } from "../ui/fetching";
-import { Jobs } from "../ui/StatusBar";
+import { Jobs } from "../ui/Jobs";
 
 const TITLES = { orientation: "Which way is up", nuclei: "Nuclei" };
 

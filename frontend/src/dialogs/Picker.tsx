@@ -2,8 +2,8 @@ import { useEffect, useState } from "preact/hooks";
 import type { Shown } from "upright-openseadragon";
 import { useCases } from "../pages/CaseList";
 import { Tray } from "../pages/Tray";
+import { showInPane } from "../stage/layout";
 import { panes } from "../stage/stage";
-import { showInPane } from "../stage/steps";
 import { caseOf, glancedCase, openCase } from "../state/cases";
 import { Button, closeDialog, Dialog, Waiting } from "../ui/controls";
 

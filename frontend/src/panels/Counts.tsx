@@ -3,14 +3,14 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Grouping, Slide } from "upright-openseadragon";
 import { fieldOf, type Geometry, polygon } from "upright-openseadragon/geometry";
-import { groupName } from "../stage/Instruments";
-import { nucleiStyle, type Pane, stainSettings, styleFor } from "../stage/pane";
+import type { Pane } from "../stage/pane";
 import { regionsIn } from "../stage/regions";
 import { selected } from "../state/annotations";
 import { dialog } from "../state/chrome";
 import { server } from "../state/connection";
 import { download } from "../state/downloads";
 import { computeNuclei, isComputing } from "../state/nucleiJobs";
+import { groupName, nucleiStyle, restyle, stainSettings, styleFor } from "../state/nucleiStyle";
 import { stainName } from "../state/tray";
 import type { Counts } from "../state/types";
 import { Badge, Button, Check, Choice, Slider, Spinner } from "../ui/controls";
@@ -102,10 +102,7 @@ function Legend({ grouping, counts }: { grouping: Grouping; counts?: Counts }) {
     return name === "positive" ? (counts.positive ?? 0) : counts.total - (counts.positive ?? 0);
   };
   const show = (name: string, shown: boolean) => {
-    nucleiStyle.value = {
-      ...nucleiStyle.value,
-      hidden: shown ? hidden.filter((other) => other !== name) : [...hidden, name],
-    };
+    restyle({ hidden: shown ? hidden.filter((other) => other !== name) : [...hidden, name] });
   };
   return (
     <ul class="legend">

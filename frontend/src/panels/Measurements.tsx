@@ -1,45 +1,19 @@
 import { Download, FileText, Redo2, Undo2, Upload } from "lucide-preact";
 import { useRef } from "preact/hooks";
-import type { Slide } from "upright-openseadragon";
+import { poseOf, type Slide } from "upright-openseadragon";
 import { framing } from "upright-openseadragon/geometry";
 import { sectionNear } from "../stage/sections";
 import { extentOf, figureOf, KINDS } from "../stage/shapes";
-import { active, currentView, leaveFor, panes, specOf } from "../stage/stage";
+import { active, currentView, leaveFor, panes } from "../stage/stage";
 import { annotationsOf, importAnnotations, selection } from "../state/annotations";
-import { server } from "../state/connection";
 import { download } from "../state/downloads";
 import { complain } from "../state/notices";
+import { specOf } from "../state/route";
 import { readable, slideName } from "../state/tray";
-import type { Annotation, Case, Summary } from "../state/types";
+import type { Annotation, Case } from "../state/types";
 import { future, past, redo, undo } from "../state/undo";
 import { Button } from "../ui/controls";
-import { useAnswer } from "../ui/fetching";
-
-export function useSummary(found: Case) {
-  const versions = found.slides
-    .filter(readable)
-    .map(({ id, part }) => [part, annotationsOf(id).map((each) => [each.id, each.revision, each.label])]);
-  return useAnswer(
-    (stop) => server.get<Summary>(`api/cases/${found.id}/summary`, stop),
-    [found.id, versions],
-    100,
-  );
-}
-
-export function GreatestBreslow({ summary }: { summary?: Summary }) {
-  if (!summary?.breslow.length) return null;
-  return (
-    <section>
-      <h2>Greatest thickness</h2>
-      {summary.breslow.map(({ part, annotation }) => (
-        <p key={annotation.id}>
-          {part && <span class="muted">Part {part}: </span>}
-          <strong>{annotation.label}</strong>
-        </p>
-      ))}
-    </section>
-  );
-}
+import { GreatestBreslow, useSummary } from "./GreatestBreslow";
 
 function reveal(slide: Slide, annotation: Annotation): void {
   const pane = panes.value.find(({ shown }) => shown.value?.slide.id === slide.id) ?? active.value;
@@ -47,8 +21,7 @@ function reveal(slide: Slide, annotation: Annotation): void {
   if (!pane || !view) return;
   const points = extentOf(annotation, slide.mpp);
   const section = sectionNear(slide, points);
-  const pose = { angle: section?.view_angle ?? 0, mirrored: section?.mirrored ?? false };
-  const { centre, zoom } = framing(points, pose, pane.view.size);
+  const { centre, zoom } = framing(points, poseOf({ slide, section }), pane.view.size);
   const at = { centre, zoom: Math.min(zoom / 1.6, 1) };
   const now = pane.shown.value;
   if (now?.slide.id === slide.id && now.section?.id === section?.id) pane.view.moveTo(at);

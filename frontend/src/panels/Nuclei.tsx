@@ -1,11 +1,11 @@
 import { signal } from "@preact/signals";
-import { DENSEST_PER_MM2, DENSITY_COLOURS, type NucleiStyle } from "upright-openseadragon";
+import { DENSEST_PER_MM2, DENSITY_COLOURS } from "upright-openseadragon";
 import { LOOK } from "../commands";
-import { nucleiStyle } from "../stage/pane";
 import { panes } from "../stage/stage";
 import { chooseTool } from "../stage/tools";
 import { selected } from "../state/annotations";
 import { dialog } from "../state/chrome";
+import { nucleiStyle, restyle } from "../state/nucleiStyle";
 import { Button, Check, Choice, Slider } from "../ui/controls";
 import { PaneCounts, SCOPES, type Scope } from "./Counts";
 
@@ -17,10 +17,6 @@ selected.subscribe((now) => {
 
 function chooseScope(chosen: Scope): void {
   scope.value = chosen;
-}
-
-function restyle(change: Partial<NucleiStyle>): void {
-  nucleiStyle.value = { ...nucleiStyle.value, ...change };
 }
 
 export function NucleiPanel() {

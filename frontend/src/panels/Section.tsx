@@ -4,7 +4,6 @@ import { Combine, Download, MapPin, Pencil, PenLine, Redo2, Scissors, Undo2 } fr
 import { referenceOf, type Section, type Slide } from "upright-openseadragon";
 import { matched } from "../stage/alignment";
 import { setAngle, turnBy } from "../stage/moves";
-
 import { active, isForeign, panes } from "../stage/stage";
 import { chooseTool, type Tool, tool } from "../stage/tools";
 import { openCase, slideOf } from "../state/cases";
@@ -12,8 +11,8 @@ import { dialog } from "../state/chrome";
 import { correctSection, redoCorrection, undoCorrection } from "../state/corrections";
 import { download } from "../state/downloads";
 import { blockSlides, pieceName, sectionName, slideName } from "../state/tray";
+import { ANGLE_SOURCES, angleText } from "../ui/angles";
 import { Button, Check } from "../ui/controls";
-import { ANGLE_SOURCES, angleText } from "../ui/StatusBar";
 
 const using = (name: Tool) => ({ pressed: tool.value === name, onClick: () => chooseTool(name) });
 

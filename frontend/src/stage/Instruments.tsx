@@ -4,8 +4,9 @@ import { useEffect, useMemo, useRef } from "preact/hooks";
 import { groupOf, outlineOf, poseOf, type Shown, type Slide } from "upright-openseadragon";
 import { apply, fieldOf, framing, invert, type Size, slideToScreen } from "upright-openseadragon/geometry";
 import { dialog } from "../state/chrome";
+import { groupName, nucleiStyle } from "../state/nucleiStyle";
 import { overlaid } from "../state/route";
-import { nucleiStyle, type Pane } from "./pane";
+import type { Pane } from "./pane";
 import { scaleBar } from "./scale";
 import { fetchAhead, sketch } from "./sketch";
 import { hover, lock, mix } from "./stage";
@@ -112,6 +113,3 @@ export function Cursor({ pane }: { pane: Pane }) {
     />
   );
 }
-
-/** A model's mitoses count only once the user has clicked them in a frame. */
-export const groupName = (name: string): string => (name === "mitosis" ? "mitosis candidate" : name);

@@ -5,18 +5,18 @@ import { dialog, panel } from "../state/chrome";
 import { askedForPixelSize } from "../state/preferences";
 import { MOST_PANES } from "../state/route";
 import { blockName, levelName, pieceName, sectionName, stainName } from "../state/tray";
+import { angleText } from "../ui/angles";
 import { Badge, Button, Spinner } from "../ui/controls";
 import { PieceBadges } from "../ui/PieceBadges";
-import { angleText } from "../ui/StatusBar";
 import { lockHere, matched, setUnlocked } from "./alignment";
 import { Cursor, Overview, ScaleBar } from "./Instruments";
-import { watchSeen } from "./idle";
+import { closePane } from "./layout";
 import { watchMarks } from "./marks";
 import { setAngle } from "./moves";
 import type { Pane } from "./pane";
 import { watchPointer } from "./pointer";
+import { watchSeen } from "./seen";
 import { activate, active, frontIndex, isForeign, isVisible, panes } from "./stage";
-import { closePane } from "./steps";
 import { tool } from "./tools";
 
 const LINK_TITLES = {

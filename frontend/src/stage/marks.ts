@@ -13,12 +13,12 @@ import {
 } from "upright-openseadragon/geometry";
 import { annotationsOf, selected } from "../state/annotations";
 import { sectionName } from "../state/tray";
+import { freshContext } from "./canvas";
 import { circle, drawAnnotation, INK, stroke, tag } from "./drawing";
 import type { Pane } from "./pane";
 import { handlesOf } from "./pointer";
 import { type Region, regionsIn } from "./regions";
 import { captionOf, extentOf, provisionalLabel } from "./shapes";
-import { freshContext } from "./sketch";
 import { blank, draft, isKind, reshaping, tool } from "./tools";
 
 const CAPTION_ROOM_PX = 600;

@@ -1,6 +1,6 @@
 /** Panning, zooming and turning the active pane. */
 
-import { outlineOf, referenceOf, sameSection } from "upright-openseadragon";
+import { GREATEST_ZOOM, outlineOf, referenceOf, sameSection } from "upright-openseadragon";
 import {
   apply,
   framing,
@@ -20,8 +20,6 @@ import { turning } from "./updates";
 
 const PAN_SHARE = 0.4;
 const SAVE_TURN_AFTER_MS = 350;
-/** Past this many screen pixels for one of the slide's, there is nothing more to see. */
-const GREATEST_ZOOM = 4.5;
 
 export function fit(pane = active.value): void {
   if (!pane?.view.shown) return;

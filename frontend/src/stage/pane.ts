@@ -1,11 +1,9 @@
 import { effect, signal, untracked } from "@preact/signals";
 import OpenSeadragon from "openseadragon";
 import {
-  DEFAULT_STYLE,
   type Link,
   NucleiLayer,
   type NucleiStatus,
-  type NucleiStyle,
   type Shown,
   UprightView,
   viewerOptions,
@@ -13,19 +11,9 @@ import {
 import type { Camera } from "upright-openseadragon/geometry";
 import { server } from "../state/connection";
 import { complain } from "../state/notices";
-import type { PaneSpec } from "../state/route";
+import { styleFor } from "../state/nucleiStyle";
+import { type PaneSpec, specOf } from "../state/route";
 import { sketch } from "./sketch";
-
-export const nucleiStyle = signal(DEFAULT_STYLE);
-/** Chromogen and threshold belong to a slide. */
-export const stainSettings = signal<Record<string, Partial<Pick<NucleiStyle, "chromogen" | "threshold">>>>(
-  {},
-);
-
-export const styleFor = (slide: string): NucleiStyle => ({
-  ...nucleiStyle.value,
-  ...stainSettings.value[slide],
-});
 
 function layerCanvas(className: string): HTMLCanvasElement {
   return Object.assign(document.createElement("canvas"), { className: `layer ${className}`, hidden: true });
@@ -107,12 +95,10 @@ export class Pane {
   /** What the address says of this pane. */
   get spec(): PaneSpec | null {
     if (!this.view.shown) return null;
-    const { slide, section } = this.view.shown;
+    const { section } = this.view.shown;
     const { centre, zoom, angle } = this.view.target;
     return {
-      caseId: slide.case_id,
-      slide: slide.id,
-      section: section?.id ?? null,
+      ...specOf(this.view.shown),
       nuclei: this.nucleiShown.value,
       unlocked: this.unlocked.value,
       at: this.fitted ? undefined : { centre, zoom, ...(section ? {} : { angle }) },

@@ -3,12 +3,12 @@
 import { distance, type Point } from "upright-openseadragon/geometry";
 import { annotate, annotationsOf, selected, selection } from "../state/annotations";
 import type { Annotation } from "../state/types";
+import { showInPane } from "./layout";
 import { holdTurn, turnBy } from "./moves";
 import type { Pane } from "./pane";
 import { sectionAt } from "./sections";
 import { distanceToSegment, segmentsOf } from "./shapes";
 import { activeIndex, hover, panes } from "./stage";
-import { showInPane } from "./steps";
 import { addPoint, countAt, counting, draft, finish, reshaping, TOOLS, tool } from "./tools";
 
 const CLICK_PX = 5;

@@ -9,6 +9,7 @@ import {
   transformCanvas,
 } from "upright-openseadragon/geometry";
 import { server } from "../state/connection";
+import { freshContext } from "./canvas";
 
 const KEPT_TILES = 500;
 const PARALLEL_REQUESTS = 2;
@@ -56,16 +57,6 @@ export async function fetchAhead(
     for (const { url } of tiles) if (!signal?.aborted) await fetchTile(url).catch(() => {});
   };
   await Promise.all(Array.from({ length: PARALLEL_REQUESTS }, work));
-}
-
-/** Sizes a canvas for the screen, clears it, and returns a context that draws in CSS pixels. */
-export function freshContext(canvas: HTMLCanvasElement, size: Size): CanvasRenderingContext2D {
-  const [width, height] = [Math.round(size[0] * devicePixelRatio), Math.round(size[1] * devicePixelRatio)];
-  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  const context = canvas.getContext("2d") as CanvasRenderingContext2D;
-  context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-  context.clearRect(0, 0, size[0] + 1, size[1] + 1);
-  return context;
 }
 
 /** Draws what has been fetched of a view, and tells whether there was anything. */

@@ -1,12 +1,12 @@
 import type { Size } from "upright-openseadragon/geometry";
 import { columnsFor } from "../state/route";
 import { slideName } from "../state/tray";
+import { freshContext } from "./canvas";
 import { FONT, tag } from "./drawing";
 import { drawAnnotations } from "./marks";
 import type { Pane } from "./pane";
 import { regionsIn } from "./regions";
 import { magnification, powerText, scaleBar } from "./scale";
-import { freshContext } from "./sketch";
 import { mix } from "./stage";
 
 const GAP_PX = 6;
@@ -56,7 +56,7 @@ function picture(pane: Pane, { named, annotated }: Choices): HTMLCanvasElement {
   return canvas;
 }
 
-export interface Choices {
+interface Choices {
   named: boolean;
   annotated: boolean;
 }

@@ -1,13 +1,13 @@
 /** The panes on screen: made from the route, locked together, and written back to the address. */
 
 import { batch, computed, effect, signal, untracked } from "@preact/signals";
-import { PaneLock, type Shown } from "upright-openseadragon";
+import { PaneLock } from "upright-openseadragon";
 import { selection } from "../state/annotations";
 import { allLoaded, caseProblem, slideOf } from "../state/cases";
 import { panel } from "../state/chrome";
 import { go, rewriteAddress, route } from "../state/navigation";
 import { complain } from "../state/notices";
-import { type Mix, overlaid, type PaneSpec, type Route, type ViewerRoute } from "../state/route";
+import { type Mix, overlaid, type Route, type ViewerRoute } from "../state/route";
 import { Pane } from "./pane";
 
 const ADDRESS_DELAY_MS = 200;
@@ -30,6 +30,8 @@ export const isForeign = (pane: Pane): boolean =>
   "caseId" in route.value &&
   pane.shown.value !== null &&
   pane.shown.value.slide.case_id !== route.value.caseId;
+
+export const ownPanes = (): Pane[] => panes.value.filter((pane) => !isForeign(pane));
 
 export function isVisible(pane: Pane): boolean {
   const index = panes.value.indexOf(pane);
@@ -71,12 +73,6 @@ export function leaveFor(to: Route): void {
   if (view) rewriteAddress(view);
   go(to);
 }
-
-export const specOf = ({ slide, section }: Shown): PaneSpec => ({
-  caseId: slide.case_id,
-  slide: slide.id,
-  section: section?.id ?? null,
-});
 
 function newPane(): Pane {
   const pane = new Pane();

@@ -2,27 +2,15 @@
 
 import { signal } from "@preact/signals";
 import { randomId, type Slide } from "upright-openseadragon";
-import {
-  apply,
-  distance,
-  encloses,
-  invert,
-  minus,
-  type Point,
-  plus,
-  polygon,
-  posed,
-  times,
-} from "upright-openseadragon/geometry";
+import { apply, distance, encloses, invert, type Point, plus, posed } from "upright-openseadragon/geometry";
 import { annotate, selected, selection } from "../state/annotations";
 import { panel } from "../state/chrome";
-import { correct } from "../state/corrections";
 import { route } from "../state/navigation";
 import { complain, notify } from "../state/notices";
 import type { Content, Kind } from "../state/types";
 import { pin } from "./alignment";
+import { reshapeSections } from "./outlines";
 import type { Pane } from "./pane";
-import { sectionAt } from "./sections";
 import { KINDS, mitosesFrame } from "./shapes";
 import { active, panes } from "./stage";
 
@@ -116,7 +104,7 @@ export function finish(): void {
   draft.value = null;
   if (name !== "mitoses") tool.value = null;
   if (isKind(name)) addAnnotation(name, sofar.pane, slide, sofar.points);
-  else reshapeSections(name, slide, sofar.points).catch(complain);
+  else if (name !== "landmark") reshapeSections(name, slide, sofar.points).catch(complain);
 }
 
 function addAnnotation(kind: Kind, pane: Pane, slide: Slide, points: Point[]): void {
@@ -130,34 +118,6 @@ function addAnnotation(kind: Kind, pane: Pane, slide: Slide, points: Point[]): v
       if (each === pane || each.link.value !== "unlinked") each.nucleiShown.value = true;
     panel.value = "Nuclei";
   }
-}
-
-async function reshapeSections(name: Tool, slide: Slide, points: Point[]): Promise<void> {
-  if (name === "draw") {
-    await correct("draw section", slide, "POST", "/sections", { geometry: polygon(points) });
-  } else if (name === "merge") {
-    const sections = [...new Set(points.flatMap((point) => sectionAt(slide, point)?.id ?? []))];
-    if (sections.length < 2) throw new Error("To merge, click inside two different sections.");
-    await correct("merge sections", slide, "POST", "/sections/merge", { sections });
-  } else {
-    const crossed = alongLine(points)
-      .map((point) => sectionAt(slide, point))
-      .find(Boolean);
-    if (!crossed) throw new Error("That line crosses no section.");
-    await correct("split section", slide, "POST", `/sections/${crossed.id}/split`, { line: points });
-  }
-}
-
-/** Points along a line, from its middle outwards: its ends may stray into neighbouring sections. */
-function alongLine(line: Point[]): Point[] {
-  const samples = line.slice(1).flatMap((to, index) => {
-    const from = line[index] ?? to;
-    return Array.from({ length: 20 }, (_, step) => plus(from, times(minus(to, from), step / 20)));
-  });
-  return samples
-    .map((point, index) => ({ point, away: Math.abs(index - samples.length / 2) }))
-    .sort((a, b) => a.away - b.away)
-    .map(({ point }) => point);
 }
 
 /** Marks a mitosis in the selected frame, or unmarks the one that is there. */

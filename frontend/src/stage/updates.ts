@@ -9,9 +9,10 @@ import { angleBetween } from "upright-openseadragon/geometry";
 import { openCase, openSlides, slideOf } from "../state/cases";
 import { unsavedCorrections } from "../state/corrections";
 import { go } from "../state/navigation";
+import { specOf } from "../state/route";
 import { partnerOf, samePiece } from "../state/tray";
 import type { Pane } from "./pane";
-import { currentView, isForeign, panes, relock, specOf } from "./stage";
+import { currentView, isForeign, panes, relock } from "./stage";
 
 /** A turn is under way that has not been sent yet. */
 export const turning = signal(false);

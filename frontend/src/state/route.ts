@@ -1,5 +1,6 @@
 /** Views as URL fragments, which hold ids and numbers but never a name. */
 
+import type { Shown } from "upright-openseadragon";
 import type { Point } from "upright-openseadragon/geometry";
 
 export const MOST_PANES = 6;
@@ -24,6 +25,12 @@ export interface PaneSpec {
   /** Without it, all of the section is shown. A section's angle is its saved one, so only slides have one here. */
   at?: { centre: Point; zoom: number; angle?: number };
 }
+
+export const specOf = ({ slide, section }: Shown): PaneSpec => ({
+  caseId: slide.case_id,
+  slide: slide.id,
+  section: section?.id ?? null,
+});
 
 export interface ViewerRoute {
   page: "viewer";

@@ -2,7 +2,7 @@
 
 import type { Point, SectionId, Slide } from "upright-openseadragon";
 
-export type UnreadableSlide = Pick<Slide, "name" | "stain" | "part" | "block" | "level"> & {
+type UnreadableSlide = Pick<Slide, "name" | "stain" | "part" | "block" | "level"> & {
   id: null;
   error: string;
 };

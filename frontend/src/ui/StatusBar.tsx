@@ -1,27 +1,15 @@
 import { useComputed } from "@preact/signals";
-import { RotateCcw, RotateCw, X } from "lucide-preact";
-import type { Section } from "upright-openseadragon";
-import { wrapAngle } from "upright-openseadragon/geometry";
+import { RotateCcw, RotateCw } from "lucide-preact";
+import { blink } from "../stage/layout";
 import { fit, magnify, reachable, turnBy } from "../stage/moves";
 import { magnification, PRESETS, powerText } from "../stage/scale";
 import { active, frontIndex, mix, mixShare, panes } from "../stage/stage";
-import { blink } from "../stage/steps";
-import { jobs, server } from "../state/connection";
-import { downloads } from "../state/downloads";
-import { complain } from "../state/notices";
 import { MIXES } from "../state/route";
 import { stainName } from "../state/tray";
 import { unsavedCount } from "../state/unsaved";
-import { Button, Choice, Slider, Spinner } from "./controls";
-
-export const ANGLE_SOURCES: Record<Section["angle_source"], string> = {
-  user: "set by you",
-  match: "from the matched section",
-  model: "predicted",
-  scanned: "as scanned",
-};
-
-export const angleText = (angle: number): string => `${wrapAngle(Math.round(angle))}°`;
+import { ANGLE_SOURCES, angleText } from "./angles";
+import { Button, Choice, Slider } from "./controls";
+import { Jobs } from "./Jobs";
 
 function Optics() {
   const power = useComputed(() => {
@@ -87,34 +75,6 @@ function Layout() {
           onInput={(value) => (mixShare.value = flip(value / 100))}
         />
       )}
-    </>
-  );
-}
-
-function Progress(props: { label: string; share?: number; onCancel(): void }) {
-  return (
-    <span class="job">
-      <span>{props.label}</span>
-      {props.share === undefined ? <Spinner /> : <progress aria-label={props.label} value={props.share} />}
-      <Button name={`Cancel: ${props.label}`} icon={X} bare onClick={props.onCancel} />
-    </span>
-  );
-}
-
-export function Jobs() {
-  return (
-    <>
-      {jobs.value.map(({ id, label, done, total }) => (
-        <Progress
-          key={id}
-          label={label}
-          share={total ? done / total : undefined}
-          onCancel={() => server.send("DELETE", `api/jobs/${id}`).catch(complain)}
-        />
-      ))}
-      {downloads.value.map((entry) => (
-        <Progress key={entry} label={`Writing ${entry.name}`} onCancel={() => entry.request.abort()} />
-      ))}
     </>
   );
 }

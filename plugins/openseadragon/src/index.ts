@@ -1,3 +1,4 @@
+export { fitCanvas } from "./canvas";
 export { type ChannelEvent, pause, randomId } from "./channel";
 export type { Camera, Point } from "./geometry";
 export { type Link, link, referenceOf, sameSection } from "./link";
@@ -13,7 +14,7 @@ export {
   type NucleiStyle,
 } from "./nuclei/style";
 export type { Nucleus } from "./nuclei/tile";
-export { rendererName, viewerOptions } from "./options";
+export { GREATEST_ZOOM, rendererName, viewerOptions } from "./options";
 export { type Pyramid, pyramidOf } from "./pyramid";
 export { Server, ServerError } from "./server";
 export type * from "./types";

@@ -1,5 +1,8 @@
 import OpenSeadragon from "openseadragon";
 
+/** Past this many screen pixels for one of the slide's, there is nothing more to see. */
+export const GREATEST_ZOOM = 4.5;
+
 let renderer: string | undefined;
 
 /** The name of what draws WebGL here; empty without WebGL 2. */
@@ -40,7 +43,7 @@ export function viewerOptions(): OpenSeadragon.Options {
     maxImageCacheCount: 250,
     minPixelRatio: 0.55,
     minZoomImageRatio: 0.4,
-    maxZoomPixelRatio: 4.5,
+    maxZoomPixelRatio: GREATEST_ZOOM,
     smoothTileEdgesMinZoom: Infinity,
     visibilityRatio: 0.05,
     minScrollDeltaTime: -1,

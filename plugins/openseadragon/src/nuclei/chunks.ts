@@ -12,9 +12,9 @@ const ENTRY_BYTES = 2048;
 const PARALLEL_REQUESTS = 3;
 const OVERDUE_MS = 400;
 
-export type TileKind = "outlines" | "centres";
+type TileKind = "outlines" | "centres";
 
-export interface Loaded {
+interface Loaded {
   tile: Tile;
   sprite: Sprite;
   bytes: number;

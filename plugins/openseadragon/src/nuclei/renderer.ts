@@ -1,3 +1,4 @@
+import { fitCanvas } from "../canvas";
 import { type Affine, apply, chain, type Point, type Size, scale, shift, zoomOf } from "../geometry";
 import { type Mesh, VERTEX_BYTES } from "./mesh";
 import { PROGRAMS } from "./shaders";
@@ -73,11 +74,9 @@ export class Renderer {
   begin(toScreen: Affine, size: Size): void {
     const gl = this.#gl;
     this.#pixelRatio = devicePixelRatio;
-    const [width, height] = [Math.round(size[0] * devicePixelRatio), Math.round(size[1] * devicePixelRatio)];
-    if (this.canvas.width !== width || this.canvas.height !== height)
-      Object.assign(this.canvas, { width, height });
+    fitCanvas(this.canvas, size);
     this.#toCanvas = chain(toScreen, scale(devicePixelRatio));
-    gl.viewport(0, 0, width, height);
+    gl.viewport(0, 0, this.canvas.width, this.canvas.height);
     gl.clear(gl.COLOR_BUFFER_BIT);
   }
 

@@ -1,29 +1,17 @@
-/** What happens once a view has come to rest: it is marked as seen, and the next views are fetched. */
+/** Once a view has come to rest, the views that one key leads to are fetched. */
 
 import { effect, untracked } from "@preact/signals";
 import { linkable, outlineOf, poseOf, type Shown } from "upright-openseadragon";
 import { framing } from "upright-openseadragon/geometry";
-import { markSeen } from "../state/cases";
 import { server } from "../state/connection";
 import type { PaneSpec } from "../state/route";
+import { sameSpot } from "./layout";
 import type { Pane } from "./pane";
 import { fetchAhead } from "./sketch";
-import { active, isVisible, panes } from "./stage";
-import { nextPiece, nextStain, piecesAround, sameSpot } from "./steps";
+import { active, panes } from "./stage";
+import { nextPiece, nextStain, piecesAround } from "./steps";
 
-const SEEN_AFTER_MS = 500;
 const AHEAD_AFTER_MS = 150;
-
-/** A section counts as seen when it has been on screen, sharp, for a moment. */
-export function watchSeen(pane: Pane): () => void {
-  return effect(() => {
-    const { slide, section } = pane.shown.value ?? {};
-    if (!slide || !section || section.seen || !pane.loaded.value || pane.trouble.value || !isVisible(pane))
-      return;
-    const timer = setTimeout(() => markSeen(slide.id, section.id).catch(() => {}), SEEN_AFTER_MS);
-    return () => clearTimeout(timer);
-  });
-}
 
 async function prepare(pane: Pane, signal: AbortSignal): Promise<void> {
   const { size } = pane.view;
