@@ -26,6 +26,18 @@ def test_every_route_is_described_and_needs_the_token(serve, folder):
             assert response.status_code == 401, path
 
 
+def test_tiles_are_guarded_and_confined_like_the_rest(serve, folder):
+    served = serve(folder)
+    path = f"/slides/{served.get('api/slides')[0]['id']}_files/9/0_0.jpeg"
+    assert served.client.get(path).status_code == 401
+    assert served.client.get(path, headers=BEARER | {"Host": "rebound.example"}).status_code == 403
+    tile, head = (served.client.open(path, method=method, headers=BEARER) for method in ("GET", "HEAD"))
+    assert tile.data.startswith(b"\xff\xd8")
+    assert tile.headers == head.headers
+    assert tile.headers["X-Content-Type-Options"] == "nosniff"
+    assert "immutable" in tile.headers["Cache-Control"]
+
+
 def test_the_link_swaps_the_token_for_a_cookie_that_other_pages_cannot_use(serve, folder):
     client = serve(folder).client
     assert client.get("/?token=wrong").status_code == 401

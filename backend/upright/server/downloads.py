@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flask import Response
 
-from upright.server.routing import as_download
+from upright.server.responses import as_download
 
 _BLOCK_BYTES = 1 << 20
 

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 from flask import Flask, Response
 
-from upright.server.routing import JSON, Operation
+from upright.server.responses import JSON
+from upright.server.routing import Operation
 
 _PARAMETER = re.compile(r"<(?:(\w+)(?:\(.*?\))?:)?(\w+)>")
 

@@ -3,7 +3,7 @@
 from flask import Response
 
 from upright.geometry import Pixels, View
-from upright.server.routing import cacheable
+from upright.server.responses import cacheable
 from upright.slides import Slide
 from upright.slides.encoding import encode_jpeg
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_type_hints
 
@@ -14,11 +15,10 @@ from flask import Blueprint, Response, current_app, request
 from upright.api.live import Live
 from upright.errors import InputError
 from upright.server.access import Access
-
-JSON = "application/json"
-FOR_EVER = "private, max-age=31536000, immutable"
+from upright.server.responses import JSON, json_response
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
+Query = TypeVar("Query")
 
 
 @dataclass(frozen=True)
@@ -63,35 +63,29 @@ def live() -> Live:
 
 def author() -> str:
     access: Access = current_app.extensions["access"]
-    return access.author()
+    return access.author(request)
 
 
-def json_response(value: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(value), status, content_type=JSON)
-
-
-def cacheable(content: bytes | str, media_type: str, *, for_ever: bool = True) -> Response:
-    """`for_ever` is for URLs that change whenever their content does."""
-    return Response(
-        content, content_type=media_type, headers=[("Cache-Control", FOR_EVER)] if for_ever else None
-    )
-
-
-def as_download(response: Response, name: str) -> Response:
-    """Names are ours alone: a slide's own may identify a patient."""
-    response.headers["Content-Disposition"] = f'attachment; filename="{name}"'
-    return response
+def decode_query(values: dict[str, str], shape: type[Query]) -> Query:
+    with _refusing():
+        return msgspec.convert(values, shape, strict=False)
 
 
 def _decoded(operation: Operation) -> dict[str, Any]:
-    arguments = {}
-    try:
-        if operation.query:
-            arguments["query"] = msgspec.convert(request.args.to_dict(), operation.query, strict=False)
-        if operation.body is bytes:
-            arguments["body"] = request.get_data()
-        elif operation.body:
+    arguments: dict[str, Any] = {}
+    if operation.query:
+        arguments["query"] = decode_query(request.args.to_dict(), operation.query)
+    if operation.body is bytes:
+        arguments["body"] = request.get_data()
+    elif operation.body:
+        with _refusing():
             arguments["body"] = msgspec.json.decode(request.get_data(), type=operation.body)
+    return arguments
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"This request cannot be used: {error}") from error
-    return arguments

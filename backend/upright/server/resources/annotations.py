@@ -8,7 +8,8 @@ from flask import Response
 from upright.api import annotations, qupath
 from upright.api.annotations import Annotation, Drawing
 from upright.api.events import AnnotationsChanged
-from upright.server.routing import Resource, as_download, author, json_response, live
+from upright.server.responses import as_download, json_response
+from upright.server.routing import Resource, author, live
 
 resource = Resource("annotations")
 

@@ -12,7 +12,8 @@ from upright.errors import InputError
 from upright.geometry import Box, View
 from upright.server.downloads import download
 from upright.server.pictures import JPEG, THUMBNAIL_PX, overview, picture
-from upright.server.routing import Resource, cacheable, live
+from upright.server.responses import cacheable
+from upright.server.routing import Resource, live
 from upright.slides.deepzoom import DeepZoom
 
 resource = Resource("images")

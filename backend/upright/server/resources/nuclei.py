@@ -11,7 +11,8 @@ from upright.errors import NotFoundError
 from upright.nuclei import DEFAULT_THRESHOLD, Chromogen, NucleiModel
 from upright.nuclei.counts import Counts, count
 from upright.server.downloads import download
-from upright.server.routing import Resource, cacheable, live
+from upright.server.responses import cacheable
+from upright.server.routing import Resource, live
 from upright.server.shapes import GeoJSON, read_geometry
 
 resource = Resource("nuclei")

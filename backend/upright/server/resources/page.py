@@ -10,7 +10,8 @@ from upright.api.nuclei import current_model
 from upright.errors import NotFoundError
 from upright.server.openapi import describe
 from upright.server.resources.nuclei import Legend
-from upright.server.routing import FOR_EVER, Resource, author, json_response, live
+from upright.server.responses import FOR_EVER, json_response
+from upright.server.routing import Resource, author, live
 
 resource = Resource("page")
 

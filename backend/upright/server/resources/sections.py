@@ -9,7 +9,8 @@ from msgspec import UNSET, UnsetType
 from upright.api.corrections import Editor, Landmarks, MatchChoice
 from upright.errors import NotFoundError
 from upright.server.resources.slides import edited_slide
-from upright.server.routing import JSON, Resource, author, cacheable, live
+from upright.server.responses import JSON, cacheable
+from upright.server.routing import Resource, author, live
 from upright.server.shapes import CaseSlide, GeoJSON, read_geometry, registration_version
 
 resource = Resource("sections")
