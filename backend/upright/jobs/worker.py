@@ -5,16 +5,14 @@ import logging
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-import psutil
-
 from upright.errors import UprightError
+from upright.jobs.priority import give_way
 from upright.jobs.task import Task, run_task
 from upright.runtime.folders import Folders
 
@@ -80,10 +78,7 @@ def exit_with_parent() -> None:
 def _serve(pipe: Connection, folders: Folders) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent, which stops us
     exit_with_parent()
-    if sys.platform == "win32":
-        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
-    else:
-        os.nice(10)
+    give_way()
     with contextlib.suppress(EOFError, BrokenPipeError):
         while True:
             task = pipe.recv()
