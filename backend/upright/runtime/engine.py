@@ -8,9 +8,10 @@ import importlib
 import os
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float32]
 Precision = Literal["f32", "bf16", "f16"]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _importing = threading.Lock()
 _first_call = threading.Lock()
@@ -87,6 +90,12 @@ def lower_precision() -> Precision | None:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def side_by_side(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`work` on each item, with a thread for each core."""
+    with ThreadPoolExecutor(usable_cores()) as threads:
+        return list(threads.map(work, items))
 
 
 @functools.cache

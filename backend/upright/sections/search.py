@@ -9,7 +9,7 @@ import shapely
 from shapely import Polygon
 
 from upright.geometry import Affine, Box, Pixels, View
-from upright.runtime.engine import Floats
+from upright.runtime.engine import Floats, side_by_side
 from upright.sections import Tissue
 from upright.sections.background import glass_colour, whitened
 from upright.sections.pieces import Piece, trace_pieces
@@ -82,7 +82,9 @@ def _close_view(slide: Slide, outlines: list[Polygon], overview_downsample: floa
 def _pieces(
     slide: Slide, view: View, pixels: Pixels, network: Network, mirrors: tuple[tuple[int, ...], ...]
 ) -> list[Piece]:
-    halves = [np.flip(network(np.flip(pixels, axes)), tuple(axis + 1 for axis in axes)) for axes in mirrors]
+    halves = side_by_side(
+        lambda axes: np.flip(network(np.flip(pixels, axes)), tuple(axis + 1 for axis in axes)), mirrors
+    )
     tissue, seams, loose = (
         np.asarray(cv2.resize(half, None, fx=2, fy=2)[: view.height, : view.width], np.float32)
         for half in probability(np.array(halves)).mean(axis=0)

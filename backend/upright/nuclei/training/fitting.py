@@ -119,4 +119,7 @@ def _optimisers(network: nn.Module, recipe: Recipe, working_type: torch.dtype) -
         settings | {"params": list(kernels.values())},
         settings | {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0.0},
     ]
-    return [torch.optim.AdamW(groups, betas=(0.9, 0.99), capturable=next(network.parameters()).is_cuda), *muon]
+    return [
+        torch.optim.AdamW(groups, betas=(0.9, 0.99), capturable=next(network.parameters()).is_cuda),
+        *muon,
+    ]

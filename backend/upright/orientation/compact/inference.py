@@ -35,6 +35,7 @@ def orient(slide: Slide, geometry: Polygon | MultiPolygon, network: Network) -> 
     """
     if not geometry.area:
         return Orientation(0.0, False, 180.0)
+    geometry = without_notches(geometry)
     angle = flat_angle(shapely.get_coordinates(geometry))
     angle += turn_for(_vote(network, *_picture(slide, geometry, angle, _GLANCE_SCALE)).up)
     answer = verdict(_votes(network, *_picture(slide, geometry, angle)), angle)
@@ -45,15 +46,17 @@ def orient(slide: Slide, geometry: Polygon | MultiPolygon, network: Network) -> 
     return replace(second, confident=second.confident and steady)
 
 
+def without_notches(geometry: Polygon | MultiPolygon) -> Polygon | MultiPolygon:
+    """Notches in pale fat come and go from one outline to the next, and would sway the answer."""
+    reach = _NOTCH_SHARE * math.sqrt(geometry.area)
+    closed = geometry.buffer(reach).buffer(-reach)
+    return closed if isinstance(closed, Polygon | MultiPolygon) and closed.area > geometry.area else geometry
+
+
 def view_of(
     slide: Slide, geometry: Polygon | MultiPolygon, angle: float, scale: float = 1.0
 ) -> tuple[View, Mask]:
     """The section turned by `angle`, centred, at the network's scale; and its mask."""
-    # Notches in pale fat come and go from one outline to the next, and would sway the answer.
-    reach = _NOTCH_SHARE * math.sqrt(geometry.area)
-    closed = geometry.buffer(reach).buffer(-reach)
-    if isinstance(closed, Polygon | MultiPolygon) and closed.area > geometry.area:
-        geometry = closed
     longest = 2 * shapely.minimum_bounding_radius(geometry)
     zoom = min(SIDE_PX / math.sqrt(geometry.area), _LONGEST_PX / longest)
     zoom = scale * min(zoom, slide.mpp / _FINEST_MPP if slide.mpp else math.inf, _MOST_ENLARGEMENT)

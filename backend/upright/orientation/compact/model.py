@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from upright.orientation import Orientation
 from upright.orientation.compact.votes import MAPS
+from upright.runtime.engine import side_by_side
 from upright.runtime.files import fingerprint
 from upright.synthetic.learning.trained import WEIGHTS, TrainedNetwork
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 BUILT_IN = WEIGHTS / "orientation"
 # Raise it whenever the same weights would give other answers.
-_VERSION = 1
+_VERSION = 2
 
 
 class CompactModel:
@@ -38,4 +39,4 @@ class CompactModel:
     ) -> list[Orientation]:
         from upright.orientation.compact.inference import orient
 
-        return [orient(slide, geometry, self._network) for geometry in geometries]
+        return side_by_side(lambda geometry: orient(slide, geometry, self._network), geometries)

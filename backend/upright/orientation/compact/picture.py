@@ -18,7 +18,8 @@ def isolated(pixels: Pixels, mask: Mask) -> Pixels:
     """The section alone on pure white, with faint stains strengthened."""
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * RIM_PX + 1, 2 * RIM_PX + 1))
     kept = cv2.dilate(mask.view(np.uint8), disc) > 0
-    rim, inside = pixels[kept & ~mask], pixels[::2, ::2][mask[::2, ::2]]
+    colours = pixels.reshape(-1, 3)
+    rim, inside = colours[np.flatnonzero(kept & ~mask)], colours[np.flatnonzero(mask)[::4]]
     if not len(rim) or not len(inside):
         return np.full_like(pixels, 255)
     # The tissue's own gaps tell the glass's colour where the rim falls on a border or on other tissue.
@@ -28,6 +29,5 @@ def isolated(pixels: Pixels, mask: Mask) -> Pixels:
     strong = np.percentile(absorbance[inside, np.arange(3)].mean(axis=1), 92)
     gain = np.clip(_STRONG_STAIN / max(strong, 0.01), 0.6, 4)
     table = (255 * np.exp(-absorbance * gain)).round().astype(np.uint8)
-    picture = np.asarray(cv2.LUT(pixels, table[:, None]), np.uint8)
-    picture[~kept] = 255
-    return picture
+    picture = cv2.copyTo(cv2.LUT(pixels, table[:, None]), kept.view(np.uint8), np.full_like(pixels, 255))
+    return np.asarray(picture, np.uint8)

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from upright.orientation.compact.inference import view_of
+from upright.orientation.compact.inference import view_of, without_notches
 from upright.orientation.compact.picture import isolated
 from upright.orientation.compact.samples import mix_samples
 from upright.orientation.compact.training import train
@@ -32,7 +32,7 @@ def _save_upright(sections: Sequence[LabelledSection], folder: Path, progress: P
         with open_slide(path, mpp) as slide:
             for section in of_slide:
                 if section.geometry is not None and section.angle is not None:
-                    view, mask = view_of(slide, section.geometry, section.angle)
+                    view, mask = view_of(slide, without_notches(section.geometry), section.angle)
                     paths.append(folder / f"{len(paths)}.npz")
                     np.savez_compressed(paths[-1], pixels=isolated(slide.read(view), mask), mask=mask)
     return tuple(paths)

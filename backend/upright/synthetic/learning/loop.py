@@ -65,7 +65,7 @@ def fit(network: MapNetwork, task: Task, recipe: Recipe, out: Path, progress: Pr
                 means = torch.stack(list(recent)).mean(dim=0).tolist()
                 if not math.isfinite(sum(means)):
                     raise ModelError(f"{out}: training diverged at step {step}; lower the learning rate")
-                summary = " ".join(f"{name} {mean:.3f}" for name, mean in zip(lessons.names, means, strict=True))
+                summary = " ".join(map("{} {:.3f}".format, lessons.names, means))
                 progress(round(100 * done), 100, f"step {step}, {lessons.samples_drawn} samples: {summary}")
             if seconds - saved > _CHECKPOINT_SECONDS:
                 saved = seconds

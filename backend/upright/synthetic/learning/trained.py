@@ -1,6 +1,7 @@
 """A trained network's file, which is opened only when it is first run."""
 
 import hashlib
+import threading
 from functools import cached_property
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from upright.errors import ModelError
 from upright.geometry import Pixels
-from upright.runtime.engine import Floats, Network, open_network
+from upright.runtime.engine import Floats, Network, Precision, lower_precision, open_network, usable_cores
 from upright.synthetic.learning import NETWORK_FILE, SIDE_STEP
 
 WEIGHTS = Path(__file__).parents[2] / "weights"
@@ -17,6 +18,8 @@ WEIGHTS = Path(__file__).parents[2] / "weights"
 class TrainedNetwork:
     def __init__(self, folder: Path, maps: int) -> None:
         self._path, self._maps = folder / NETWORK_FILE, maps
+        self._opened: Network | None = None
+        self._opening = threading.Lock()
 
     @cached_property
     def key(self) -> str:
@@ -27,11 +30,15 @@ class TrainedNetwork:
         height, width = picture.shape[:2]
         batch = np.ones((1, 3, height + -height % SIDE_STEP, width + -width % SIDE_STEP), np.float32)
         np.divide(picture.transpose(2, 0, 1), np.float32(255), out=batch[0, :, :height, :width])
-        maps: Floats = self._network(batch)[0]
+        maps: Floats = self._network()(batch)[0]
         if len(maps) != self._maps:
             raise ModelError(f"{self._path}: a network for some other task")
         return maps
 
-    @cached_property
     def _network(self) -> Network:
-        return open_network(self._path)
+        with self._opening:
+            if self._opened is None:
+                # It learned in bfloat16, which therefore costs no accuracy.
+                precision: Precision = "bf16" if lower_precision() == "bf16" else "f32"
+                self._opened = open_network(self._path, precision=precision, callers=usable_cores())
+            return self._opened
