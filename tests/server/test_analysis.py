@@ -11,6 +11,7 @@ import shapely
 import tifffile
 from shapely.geometry import mapping
 
+import upright
 from upright.geometry import Box
 from upright.runtime import cache
 from upright.synthetic.demo import demo_truth
@@ -91,6 +92,35 @@ def test_a_region_is_computed_counted_and_exported_on_request(demo):
     assert (
         len(demo.get(f"{base}/export.csv?section={section['id']}").splitlines()) == counts["total"] + 1 > 500
     )
+
+
+def test_asking_twice_for_one_region_starts_one_job(demo):
+    he = demo.slide("H&E")
+    area = {"geometry": mapping(shapely.box(0, 0, he["width"], he["height"]))}
+    first, second = (demo.call("POST", f"api/slides/{he['id']}/nuclei/jobs", area).json for _ in range(2))
+    assert [job["id"] for job in demo.get("api/jobs")] == [first["id"]] == [second["id"]]
+
+
+def test_idle_time_goes_on_round_a_field_that_is_complete(demo):
+    he = demo.slide("H&E")
+    _, chunk = tissue_chunk(demo, he)
+    demo.call("PUT", "api/tabs/tab", {"nuclei": [{"slide": he["id"], "chunks": [chunk]}]}, status=204)
+    events = demo.until(
+        lambda events: sum(event["type"] == "nuclei" for event in events) > 8,
+        nuclei=[{"slide": he["id"], "chunks": []}],
+    )
+    assert len({tuple(event["chunk"]) for event in events if event["type"] == "nuclei"}) > 3
+
+
+def test_a_running_viewer_adopts_nuclei_precomputed_with_more_views(demo, slides):
+    base = f"api/slides/{demo.slide('H&E')['id']}/nuclei"
+    before = demo.get(base)
+    with upright.open_slide(slides[0], data_dir=demo.folders.data, views=2) as slide:
+        list(slide.nuclei(shapely.box(10, 10, 20, 20)))
+    after = demo.get(base)
+    assert (before["done"], after["done"]) == ([], [[0, 0]])
+    assert demo.get(f"{after['tiles']}/0_0.outlines")
+    demo.get(f"{before['tiles']}/0_0.outlines", status=404)
 
 
 def test_a_cache_that_cannot_be_written_is_reported_and_tiles_still_flow(demo):

@@ -71,11 +71,11 @@ class Lab:
         model = self._chosen.get(kind) or ModelRef.at(self.models.folder(kind))
         return replace(model, views=self._views) if kind == "nuclei" else model
 
-    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def remember(self, key: Hashable, compute: Callable[[], Value], *, afresh: bool = False) -> Value:
         """Keep a value whose key says everything that it depends on. None is computed again each time."""
         with self._lock:
             value: Value | None = self._remembered.get(key)
-        if value is None:
+        if value is None or afresh:
             value = compute()
             with self._lock:
                 self._remembered[key] = value

@@ -6,12 +6,12 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from upright.api.events import Events, News, SlideChanged
+from upright.api.events import Events, ModelsChanged, News, SlideChanged
 from upright.api.library import Library
 from upright.api.live_nuclei import Field, LiveNuclei
 from upright.api.live_sections import RETRY_AFTER_S, LiveSections
 from upright.api.long_jobs import LongJobs
-from upright.api.nuclei import slide_nuclei
+from upright.api.nuclei import SlideNuclei, slide_nuclei
 from upright.api.section_images import SectionImages
 from upright.api.sections import Block
 from upright.errors import UprightError
@@ -73,6 +73,14 @@ class Live:
             if not state.active:  # back from sleep
                 self.wish(tab, state.cases, state.chunks)
         return self.events.after(cursor, wait_s)
+
+    def adopt_nuclei(self, slide_id: str) -> SlideNuclei:
+        """The slide's nuclei, which from now on are any fuller ones that were precomputed with more views."""
+        record = self.library.record(slide_id)
+        before, now = (slide_nuclei(self.lab, record, afresh=afresh) for afresh in (False, True))
+        if now.store.key != before.store.key:
+            self.events.add(ModelsChanged())
+        return now
 
     def slide_changed(self, slide_id: str) -> None:
         self.images.forget()

@@ -1,12 +1,13 @@
 """Nuclei for the fields that tabs have in view, and for regions that users ask for."""
 
+import math
 import threading
 from collections import deque
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import shapely
-from cachetools import TTLCache
+from cachetools import LRUCache, TTLCache
 from shapely.geometry.base import BaseGeometry
 
 from upright.api.events import AnalysisFailed, Events, Job, NucleiArrived
@@ -36,13 +37,18 @@ class LiveNuclei:
         self._lock = threading.Lock()
         self._failures: TTLCache[tuple[str, Chunk], str] = TTLCache(65536, RETRY_AFTER_S)
         self._announced: TTLCache[tuple[str, Chunk], bool] = TTLCache(65536, 2)
+        self._places: LRUCache[tuple[Hashable, str], Chunk] = LRUCache(1024)
         self._warmed: WarmUp | None = None
         self._arrived: set[Chunk] = set()
 
     def want(self, owner: Hashable, fields: Sequence[Field]) -> None:
         """The fields first; then, in idle time, the rest of the sections that they show."""
         queues = deque((nuclei, deque(chunks)) for _, nuclei, chunks in fields)
-        surroundings = (self._surroundings(*field) for field in fields)
+        with self._lock:
+            # A field that is complete asks for no more chunks, so its place is remembered.
+            self._places.update({(owner, n.store.key): chunks[0] for _, n, chunks in fields if chunks})
+            places = [(record, n, self._places.get((owner, n.store.key))) for record, n, _ in fields]
+        surroundings = (self._surroundings(record, n, place) for record, n, place in places if place)
         idle_queues: deque[tuple[SlideNuclei, deque[Chunk]]] = deque()
 
         def in_view() -> Task | None:
@@ -63,11 +69,14 @@ class LiveNuclei:
             self.scheduler.want(WarmUp, Priority.IDLE, lambda: next(once, None))
 
     def compute(self, nuclei: SlideNuclei, region: BaseGeometry) -> Job:
+        subject = nuclei.store.key, region.wkb
+        if running := self._jobs.running(subject):
+            return running
         chunks = nuclei.chunks(region)
         done = nuclei.store.done()
         # Cached chunks first: they leave at once, and what is still queued is then what is left to do.
         queue = deque(sorted(chunks, key=lambda chunk: chunk not in done))
-        job = self._jobs.start("Nuclei", len(chunks), cancel=self.scheduler.drop)
+        job = self._jobs.start("Nuclei", len(chunks), cancel=self.scheduler.drop, subject=subject)
 
         def plan() -> Task | None:
             task = self._next_task(nuclei, queue)
@@ -113,18 +122,14 @@ class LiveNuclei:
         return nuclei.task(batch) if batch else None
 
     def _surroundings(
-        self, record: SlideRecord, nuclei: SlideNuclei, chunks: Sequence[Chunk]
+        self, record: SlideRecord, nuclei: SlideNuclei, place: Chunk
     ) -> tuple[SlideNuclei, deque[Chunk]]:
-        if not chunks:
-            return nuclei, deque()
-        (column, row), middle = chunks[0], nuclei.store.grid.squares(list(chunks[:1]))[0]
-        outlines = [
-            p.outline for p in slide_outlines(self._lab, record).pieces if p.outline.intersects(middle)
-        ]
-        around = nuclei.chunks(shapely.union_all(outlines)) if outlines else []
-        return nuclei, deque(
-            sorted(around, key=lambda chunk: (chunk[0] - column) ** 2 + (chunk[1] - row) ** 2)
-        )
+        """What is missing of the sections at a place, nearest first."""
+        square = nuclei.store.grid.squares([place])[0]
+        outlines = [piece.outline for piece in slide_outlines(self._lab, record).pieces]
+        touched = shapely.union_all([outline for outline in outlines if outline.intersects(square)])
+        missing = set(nuclei.chunks(touched)) - nuclei.store.done()
+        return nuclei, deque(sorted(missing, key=lambda chunk: (math.dist(chunk, place), chunk)))
 
     def _failure(self, nuclei: SlideNuclei, chunk: Chunk) -> str | None:
         with self._lock:

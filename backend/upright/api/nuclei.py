@@ -82,16 +82,21 @@ class SlideNuclei:
         return export(batches(), path, self.model, self.store.mpp, chromogen, threshold)
 
 
-def slide_nuclei(lab: Lab, record: SlideRecord) -> SlideNuclei:
-    """Raises NotApplicableError with the reason if nuclei cannot be found on this slide."""
+def slide_nuclei(lab: Lab, record: SlideRecord, *, afresh: bool = False) -> SlideNuclei:
+    """Raises NotApplicableError with the reason if nuclei cannot be found on this slide.
+
+    `afresh` looks again for results that were precomputed with more views.
+    """
     slide, choice = record.ref, lab.model("nuclei")
 
     def adopt() -> SlideNuclei:
         model = loaded.nuclei_model(choice, lab.folders)
         store = NucleiStore.adopting(lab.folders.results / slide.id, slide.open(), model)
+        # The store in use is kept, with what it has counted.
+        store = lab.remember((store.path, choice), lambda: store)
         return SlideNuclei(slide, replace(choice, views=store.model.views), store, lab.folders)
 
-    return lab.remember((slide, choice), adopt)
+    return lab.remember((slide, choice), adopt, afresh=afresh)
 
 
 def current_model(lab: Lab) -> NucleiModel:

@@ -63,7 +63,7 @@ class Export(Scoring):
 @resource.on("GET", _NUCLEI)
 def manifest(slide_id: str) -> Manifest:
     """The model, its grid of chunks and those that are computed; 422 if it declines this slide."""
-    store = _nuclei(slide_id).store
+    store = live().adopt_nuclei(slide_id).store
     tiles = f"api/slides/{slide_id}/nuclei/{store.key}"
     grid = store.chunk_size, store.columns, store.rows
     return Manifest(store.key, Legend.of(store.model), *grid, sorted(store.done()), tiles, DEFAULT_THRESHOLD)
