@@ -17,26 +17,28 @@ def run(scratch: Path) -> Iterator[Row]:
     from upright.geometry import angle_between
     from upright.orientation.vit import SIZES
     from upright.orientation.vit.angles import answer
-    from upright.orientation.vit.inference import cpu_forward
+    from upright.orientation.vit.inference import cpu_forward, torch_forward
     from upright.orientation.vit.network import Vit
     from upright.orientation.vit.preparation import cut_out
+    from upright.runtime.engine import has_cuda, torch_device
     from upright.runtime.folders import Folders
 
     config = config_for("class-cce", shape=SIZES["full"])
     weights = stand_in_weights(config)
     patches = cut_out(*_section(magnification=1.6)).patches().at_most(2048)
     assert len(patches) == 2048
-    plain = Vit.holding(config, weights).eval()
+    plain = Vit.holding(config, weights).to(torch_device()).eval()
     for block in plain.encoder_layers:
         block.attn.fused_attn = False
 
     @torch.inference_mode()
     def explicit(patches):
-        return plain(torch.from_numpy(patches.pixels[None]), torch.from_numpy(patches.positions[None]))[
-            0
-        ].numpy()
+        inputs = (
+            torch.from_numpy(part[None]).to(torch_device()) for part in (patches.pixels, patches.positions)
+        )
+        return plain(*inputs)[0].cpu().numpy()
 
-    ours = cpu_forward(config, weights)
+    ours = (torch_forward if has_cuda() else cpu_forward)(config, weights)
     difference = angle_between(*(answer(config, lambda _, f=f: f(patches)).angle for f in (ours, explicit)))
     yield Row(
         "Published ViT, 2,048 patches",

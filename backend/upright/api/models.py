@@ -10,12 +10,11 @@ from typing import get_args
 
 from upright.errors import InputError, ModelError, NotFoundError
 from upright.runtime.folders import Folders
-from upright.runtime.model_files import Progress, copy_files, folder_size
+from upright.runtime.model_files import BUILT_IN_WEIGHTS, Progress, copy_files, folder_size
 from upright.runtime.published import PUBLISHED, HubRepository, Published
 from upright.runtime.registry import Installed, Kind, Registry
 
 BUILT_IN: dict[str, Kind] = {f"built-in-{kind}": kind for kind in get_args(Kind)}
-_WEIGHTS = Path(__file__).parents[1] / "weights"
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,7 @@ class Models:
         licence: str,
         progress: Progress,
     ) -> ModelListing:
-        from upright.api.model_checks import check
+        from upright.api.model_checks import check, is_published_vit
 
         with self._registry.installing(name) as draft:
             try:
@@ -133,7 +132,7 @@ class Models:
                 kind, source, licence, folder_size(draft), result.passed, result.summary, result.timing
             )
             self._registry.describe(draft, record)
-        if result.becomes_default:
+        if result.passed and is_published_vit(self._registry.root / name):
             self._registry.set_default(kind, name)
         return self._installed_listing(name, record)
 
@@ -149,7 +148,7 @@ class Models:
     def _built_in_listing(self, name: str) -> ModelListing:
         kind = BUILT_IN[name]
         is_default = self._registry.default(kind) is None
-        size_bytes = folder_size(_WEIGHTS / kind)
+        size_bytes = folder_size(BUILT_IN_WEIGHTS / kind)
         return ModelListing(
             name, kind, "part of Upright", "MIT", size_bytes, built_in=True, default=is_default
         )

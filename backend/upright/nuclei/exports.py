@@ -17,6 +17,7 @@ from upright.nuclei.chromogens import DEFAULT_THRESHOLD, WHOLE_SHARE, Chromogen
 from upright.nuclei.model import NucleiModel
 from upright.nuclei.records import Nuclei
 from upright.runtime.files import replacing
+from upright.slides.tables import inert_cell
 
 _FORMAT = 1
 _DECIMALS = 2  # QuPath snaps to 0.01 px, and refuses what that makes invalid.
@@ -132,15 +133,11 @@ def _write_csv(path: Path, template: _Rows, batches: Iterator[_Rows], about: Abo
         writer = csv.writer(file)
         writer.writerow([*template.columns, "model"])
         for rows in batches:
-            rows.columns["class"] = np.array([_as_text(name) for name in rows.columns["class"].tolist()])
+            names, places = np.unique(rows.columns["class"], return_inverse=True)
+            rows.columns["class"] = np.array([inert_cell(name) for name in names.tolist()])[places]
             writer.writerows(
                 (*row, source) for row in zip(*(c.tolist() for c in rows.columns.values()), strict=True)
             )
-
-
-def _as_text(cell: str) -> str:
-    """A model's folder names its classes, and a spreadsheet would run one that looks like a formula."""
-    return f"'{cell}" if cell.startswith(tuple("=+-@\t\r")) else cell
 
 
 _WRITERS: dict[str, Callable[[Path, _Rows, Iterator[_Rows], About], None]] = {

@@ -2,7 +2,6 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,19 +14,13 @@ from upright.nuclei.model_folders import load_model
 from upright.nuclei.outlines import outline_nuclei
 from upright.runtime.engine import has_cuda, usable_cores
 from upright.runtime.folders import Folders
+from upright.runtime.registry import SelfTest
 from upright.synthetic.cells import Cell, Cells, Stamps
 from upright.synthetic.noise import noise
 
 _SPACING_UM, _BORDER_UM = 12.0, 10.0
 _CYTOPLASM, _NUCLEUS = (0.1, 0.42, 0.2), (0.88, 1.3, 0.56)  # Absorbance in red, green and blue.
 _LEAST_F1 = 0.5  # Drawn cells are not tissue: this tells a trained model from a broken one, no more.
-
-
-@dataclass(frozen=True)
-class SelfTest:
-    passed: bool
-    summary: str
-    timing: str
 
 
 def self_test(folder: Path, folders: Folders) -> SelfTest:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import statistics
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -15,6 +14,7 @@ from upright.geometry import Pixels, View, angle_between
 from upright.orientation import OrientationModel
 from upright.runtime.engine import has_cuda
 from upright.runtime.model_files import Progress
+from upright.runtime.registry import SelfTest
 from upright.slides import slide_from_pixels
 from upright.synthetic.example import example_section
 
@@ -25,13 +25,6 @@ _TOLERANCE_DEG = 25
 _ALLOWED_MISSES = 3
 # Asking "is it upright?" at every turn follows the input even with random weights, but with no peak.
 _MAX_SPREAD_DEG = 60
-
-
-@dataclass(frozen=True)
-class SelfTest:
-    passed: bool
-    summary: str
-    timing: str
 
 
 def self_test(model: OrientationModel, stains: Sequence[str], progress: Progress) -> SelfTest:

@@ -14,6 +14,9 @@ from upright.errors import ModelError, TooLargeError
 # Takes (done, total, message), and may raise to cancel.
 Progress = Callable[[int, int, str], None]
 
+BUILT_IN_WEIGHTS = Path(__file__).parents[1] / "weights"
+NETWORK_FILE = "network.onnx"
+
 MAX_MODEL_BYTES = 8 << 30
 MAX_MODEL_FILES = 2000
 BLOCK_BYTES = 1 << 20

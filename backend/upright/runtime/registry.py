@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -19,6 +20,13 @@ Kind = Literal["orientation", "nuclei"]
 FORMAT = 1
 RECORD_FILE = "installed.json"
 _NAME = re.compile(r"\w[\w.+-]{0,79}")
+
+
+@dataclass(frozen=True)
+class SelfTest:
+    passed: bool
+    summary: str
+    timing: str
 
 
 class Stored(msgspec.Struct, frozen=True, kw_only=True):

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from upright.runtime.files import fingerprint
-from upright.synthetic.learning.trained import WEIGHTS, TrainedNetwork
+from upright.runtime.model_files import BUILT_IN_WEIGHTS
+from upright.unet.trained import TrainedNetwork
 
 if TYPE_CHECKING:
     from upright.sections import Tissue
@@ -20,7 +21,7 @@ class BuiltInFinder:
     name = "built-in"
 
     def __init__(self) -> None:
-        self._network = TrainedNetwork(WEIGHTS / "sections", MAPS)
+        self._network = TrainedNetwork(BUILT_IN_WEIGHTS / "sections", MAPS)
 
     @property
     def key(self) -> str:

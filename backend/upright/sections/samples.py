@@ -8,11 +8,11 @@ from numpy.random import Generator
 
 from upright.sections.background import glass_colour, whitened
 from upright.synthetic.drawing import Drawing, draw_organ, draw_skin, trimmed, without_top
-from upright.synthetic.learning import Sample
 from upright.synthetic.noise import blur, distance_to
 from upright.synthetic.scenes import Scene, compose
 from upright.synthetic.staining import Palette
 from upright.synthetic.textures import Textures
+from upright.unet import Sample
 
 SCENE_PX = 320
 _LEAST_STAIN, _BRIDGE_PX = 0.03, 25

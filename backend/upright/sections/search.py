@@ -14,7 +14,7 @@ from upright.sections import Tissue
 from upright.sections.background import glass_colour, whitened
 from upright.sections.pieces import Piece, trace_pieces
 from upright.slides import Slide
-from upright.synthetic.learning import SIDE_STEP, centred_view, flat_angle, probability
+from upright.unet import SIDE_STEP, centred_view, flat_angle, probability
 
 Network = Callable[[Pixels], Floats]
 

@@ -9,11 +9,11 @@ from torch.nn import functional
 from upright.runtime.model_files import Progress
 from upright.sections.finder import MAPS
 from upright.sections.samples import draw_samples
-from upright.synthetic.learning import Recipe
-from upright.synthetic.learning.augment import flipped, recoloured
-from upright.synthetic.learning.lessons import Task
-from upright.synthetic.learning.loop import fit
-from upright.synthetic.learning.network import MapNetwork
+from upright.unet import Recipe
+from upright.unet.augment import flipped, recoloured
+from upright.unet.lessons import Task
+from upright.unet.loop import fit
+from upright.unet.network import MapNetwork
 
 
 def train(recipe: Recipe, out: Path, progress: Progress) -> None:

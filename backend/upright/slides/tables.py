@@ -90,6 +90,12 @@ def read_table(
     return rows
 
 
+def inert_cell(text: str) -> str:
+    """For tables that Upright writes: a spreadsheet would run a cell that starts like a formula."""
+    text = text.encode(errors="replace").decode()
+    return f"'{text}" if re.match(r"[\t\r]|\s*[=+@-]", text) else text
+
+
 def _read_text(path: Path) -> str:
     import charset_normalizer
 

@@ -72,9 +72,11 @@ def command(
 
 
 def _row(outcome: Outcome, root: Path) -> dict[str, object]:
+    from upright.slides.tables import inert_cell
+
     name = outcome.slide.name if outcome.slide == root else outcome.slide.relative_to(root).as_posix()
     texts = {"case": outcome.case, "slide": name, "stain": outcome.stain or "", "note": outcome.note}
-    row: dict[str, object] = {column: _inert(text) for column, text in texts.items()}
+    row: dict[str, object] = {column: inert_cell(text) for column, text in texts.items()}
     if section := outcome.section:
         row |= {
             "section": section.id,
@@ -86,9 +88,3 @@ def _row(outcome: Outcome, root: Path) -> dict[str, object]:
     if counts := outcome.counts:
         row |= {"area_mm2": f"{counts.area_mm2:.3f}", "nuclei": counts.total, **counts.by_class}
     return row
-
-
-def _inert(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    text = text.encode(errors="replace").decode()
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import nn
@@ -115,7 +116,7 @@ def _optimisers(network: nn.Module, recipe: Recipe, working_type: torch.dtype) -
     ]
     settings = {"peak": recipe.learning_rate, "weight_decay": recipe.weight_decay}
     muon = [Muon([kernels.pop(name) for name in inner], settings, working_type)] if inner else []
-    groups = [
+    groups: list[dict[str, Any]] = [
         settings | {"params": list(kernels.values())},
         settings | {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0.0},
     ]

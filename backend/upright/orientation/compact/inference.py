@@ -15,8 +15,8 @@ from upright.orientation.compact.picture import CELL_PX, RIM_PX, SIDE_PX, isolat
 from upright.orientation.compact.votes import Vote, turn_for, verdict
 from upright.runtime.engine import Floats
 from upright.slides import Slide
-from upright.synthetic.learning import centred_view, flat_angle
 from upright.synthetic.noise import Mask
+from upright.unet import centred_view, flat_angle
 
 Network = Callable[[Pixels], Floats]
 

@@ -10,14 +10,15 @@ from upright.orientation import Orientation
 from upright.orientation.compact.votes import MAPS
 from upright.runtime.engine import side_by_side
 from upright.runtime.files import fingerprint
-from upright.synthetic.learning.trained import WEIGHTS, TrainedNetwork
+from upright.runtime.model_files import BUILT_IN_WEIGHTS
+from upright.unet.trained import TrainedNetwork
 
 if TYPE_CHECKING:
     from shapely import MultiPolygon, Polygon
 
     from upright.slides import Slide
 
-BUILT_IN = WEIGHTS / "orientation"
+BUILT_IN = BUILT_IN_WEIGHTS / "orientation"
 # Raise it whenever the same weights would give other answers.
 _VERSION = 2
 

@@ -10,10 +10,10 @@ from upright.geometry import Affine, Pixels, View
 from upright.orientation.compact.picture import SIDE_PX, isolated
 from upright.synthetic.drawing import Drawing, draw_organ, draw_skin, trimmed, without_top
 from upright.synthetic.glass import add_clutter, scan
-from upright.synthetic.learning import Sample
 from upright.synthetic.noise import Mask, blur, clouds, distance_to, spread
 from upright.synthetic.staining import Palette
 from upright.synthetic.textures import Textures
+from upright.unet import Sample
 
 _WIDTH, _HEIGHT = 448, 320
 _SURFACE_REACH_PX = 6

@@ -10,12 +10,12 @@ from upright.orientation.compact.picture import CELL_PX
 from upright.orientation.compact.samples import draw_samples
 from upright.orientation.compact.votes import FACING, HAS_TOP, MAPS, SURFACE, TISSUE_VOTE, UP
 from upright.runtime.model_files import Progress
-from upright.synthetic.learning import Recipe
-from upright.synthetic.learning.augment import flipped, recoloured
-from upright.synthetic.learning.lessons import Task
-from upright.synthetic.learning.loop import fit
-from upright.synthetic.learning.network import MapNetwork
-from upright.synthetic.learning.supply import SampleMaker
+from upright.unet import Recipe
+from upright.unet.augment import flipped, recoloured
+from upright.unet.lessons import Task
+from upright.unet.loop import fit
+from upright.unet.network import MapNetwork
+from upright.unet.supply import SampleMaker
 
 
 def train(recipe: Recipe, out: Path, progress: Progress, make: SampleMaker = draw_samples) -> None:

@@ -15,7 +15,7 @@ from upright.orientation.compact.training import train
 from upright.orientation.labelled import LabelledSection
 from upright.runtime.model_files import Progress
 from upright.slides import open_slide
-from upright.synthetic.learning import Recipe
+from upright.unet import Recipe
 
 
 def fine_tune(sections: Sequence[LabelledSection], recipe: Recipe, out: Path, progress: Progress) -> None:

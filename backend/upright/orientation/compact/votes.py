@@ -11,7 +11,7 @@ import numpy as np
 from upright.geometry import angle_between, wrap_angle
 from upright.orientation import Orientation
 from upright.runtime.engine import Floats
-from upright.synthetic.learning import probability
+from upright.unet import probability
 
 # The maps: is this the skin's surface; which way it faces here; which way is up; has the piece a top at all.
 SURFACE, FACING, UP, HAS_TOP = 0, slice(1, 3), slice(3, 5), 5

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from upright.orientation.vit.layout import Ensembles, read_ensembles, stain_group
 from upright.runtime.files import fingerprint
+from upright.slides.files import sample_digest
 
 if TYPE_CHECKING:
     from shapely import MultiPolygon, Polygon
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from upright.slides import Slide
 
 VERSION = 1
-_SAMPLE_BYTES = 1 << 18
 
 
 class VitModel:
@@ -36,7 +36,7 @@ class VitModel:
     def key(self) -> str:
         members = [
             [
-                (member.config.objective, member.config.model, _sample(member.checkpoint))
+                (member.config.objective, member.config.model, sample_digest(member.checkpoint))
                 for member in ensemble
             ]
             for ensemble in (self.ensembles.he, self.ensembles.ihc)
@@ -53,12 +53,3 @@ class VitModel:
 
         ensemble = self.ensembles.for_group(stain_group(stain))
         return orient(ensemble, [cut_out(slide, geometry) for geometry in geometries])
-
-
-def _sample(checkpoint: Path) -> str:
-    """Training changes every weight, so a file's two ends tell it from any other."""
-    size = checkpoint.stat().st_size
-    with checkpoint.open("rb") as file:
-        start = file.read(_SAMPLE_BYTES)
-        file.seek(max(0, size - _SAMPLE_BYTES))
-        return fingerprint(size, start, file.read())

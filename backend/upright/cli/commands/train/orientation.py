@@ -10,7 +10,7 @@ from upright.cli.progress import progress_bar
 from upright.cli.training import drawing_options, given
 from upright.errors import InputError
 from upright.runtime.folders import Folders
-from upright.runtime.model_files import Progress
+from upright.runtime.model_files import NETWORK_FILE, Progress
 
 if TYPE_CHECKING:
     from upright.orientation.labelled import LabelledSection
@@ -76,7 +76,7 @@ def command(
         raise InputError("the ViT learns from labelled sections: give --labels or --from-corrections")
     else:
         from upright.orientation.compact.training import train
-        from upright.synthetic.learning import Recipe
+        from upright.unet import Recipe
 
         with progress_bar() as progress:
             train(Recipe(**settings), out, progress)
@@ -85,7 +85,6 @@ def command(
 
 def _starting_folder(name: str, network: str, folders: Folders) -> Path:
     from upright.orientation.compact.model import BUILT_IN
-    from upright.synthetic.learning import NETWORK_FILE
 
     if Path(name, NETWORK_FILE).is_file():
         folder = Path(name).resolve()
@@ -129,7 +128,7 @@ def _tune_compact(
 ) -> None:
     from upright.orientation.compact.model import BUILT_IN
     from upright.orientation.compact.tuning import fine_tune
-    from upright.synthetic.learning import Recipe
+    from upright.unet import Recipe
 
     defaults: dict[str, Any] = {**_FINE_TUNING, "start_from": BUILT_IN}
     fine_tune(training, Recipe(**defaults | settings), out, progress)

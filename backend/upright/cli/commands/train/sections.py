@@ -14,7 +14,7 @@ from upright.cli.training import drawing_options, given
 def command(out: Path, **options: Any) -> None:
     """Train the section finder on drawn slides."""
     from upright.sections.training import train
-    from upright.synthetic.learning import Recipe
+    from upright.unet import Recipe
 
     with progress_bar() as progress:
         train(Recipe(**given(options)), out, progress)

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from upright.runtime.engine import lower_precision
-from upright.synthetic.learning.network import MapNetwork
-from upright.synthetic.learning.supply import SampleMaker, Supply
+from upright.unet.network import MapNetwork
+from upright.unet.supply import SampleMaker, Supply
 
 _SAMPLES_KEPT = {"cuda": 12_000, "cpu": 800}
 _FEATURES_KEPT = 2000

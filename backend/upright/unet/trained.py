@@ -10,9 +10,8 @@ import numpy as np
 from upright.errors import ModelError
 from upright.geometry import Pixels
 from upright.runtime.engine import Floats, Network, Precision, lower_precision, open_network, usable_cores
-from upright.synthetic.learning import NETWORK_FILE, SIDE_STEP
-
-WEIGHTS = Path(__file__).parents[2] / "weights"
+from upright.runtime.model_files import NETWORK_FILE
+from upright.unet import SIDE_STEP
 
 
 class TrainedNetwork:

@@ -1,4 +1,4 @@
-"""What the section finder and the orientation model share in learning from drawings."""
+"""The small U-Net behind both the section finder and the orientation model, and how it learns."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from upright.geometry import Affine, Box, Pixels, Points, View
 
-NETWORK_FILE = "network.onnx"
 # The network halves its input six times, so that sides must be multiples of this.
 SIDE_STEP = 64
 

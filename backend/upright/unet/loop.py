@@ -6,21 +6,21 @@ from collections import deque
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from pickle import UnpicklingError
 
 import torch
 from torch import Tensor
 
 from upright.errors import InputError, ModelError
+from upright.runtime.checkpoints import read_checkpoint
 from upright.runtime.descent import Descent
 from upright.runtime.engine import torch_device
 from upright.runtime.files import replacing
-from upright.runtime.model_files import Progress
+from upright.runtime.model_files import NETWORK_FILE, Progress
 from upright.runtime.onnx_file import load_parameters, save_network
-from upright.synthetic.learning import NETWORK_FILE, SIDE_STEP, Recipe
-from upright.synthetic.learning.lessons import Lessons, Task
-from upright.synthetic.learning.network import ENCODER_STAGES, MapNetwork
-from upright.synthetic.learning.supply import Supply
+from upright.unet import SIDE_STEP, Recipe
+from upright.unet.lessons import Lessons, Task
+from upright.unet.network import ENCODER_STAGES, MapNetwork
+from upright.unet.supply import Supply
 
 CHECKPOINT_FILE = "checkpoint.pt"
 _CHECKPOINT_FORMAT = 1
@@ -96,7 +96,7 @@ def _resume(
     if not path.exists():
         return 0, 0.0
     try:
-        state = torch.load(path, map_location="cpu", weights_only=True)
+        state = read_checkpoint(path)
         if state["run"] != _run_name(recipe):
             raise InputError(
                 f"{path}: left by a run with other settings ({state['run']}); use another folder"
@@ -104,6 +104,6 @@ def _resume(
         network.load_state_dict(state["network"])
         # Its settings are this device's, wherever the run began.
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state["optimiser"]["state"]})
-    except (RuntimeError, KeyError, EOFError, UnpicklingError) as error:
+    except (ModelError, RuntimeError, KeyError) as error:
         raise InputError(f"{path}: not a checkpoint of this network; use another folder") from error
     return state["step"], state["seconds"]

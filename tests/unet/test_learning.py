@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 import torch
 
-from tests.synthetic.squares import dark_squares
+from tests.unet.squares import dark_squares
 from upright.errors import InputError, ModelError
-from upright.synthetic.learning import NETWORK_FILE, Recipe, loop
-from upright.synthetic.learning.augment import flipped, recoloured
-from upright.synthetic.learning.lessons import Task
-from upright.synthetic.learning.network import MapNetwork
-from upright.synthetic.learning.trained import TrainedNetwork
+from upright.runtime.model_files import NETWORK_FILE
+from upright.unet import Recipe, loop
+from upright.unet.augment import flipped, recoloured
+from upright.unet.lessons import Task
+from upright.unet.network import MapNetwork
+from upright.unet.trained import TrainedNetwork
 
 
 class StoppedError(Exception):

@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from upright.synthetic.learning import Recipe, Sample
 from upright.synthetic.textures import Textures
+from upright.unet import Recipe, Sample
 
 SampleMaker = Callable[[Generator, Textures], list[Sample]]
 
