@@ -1,6 +1,6 @@
 """Nuclei from slide file to cached polygons, beside HoVer-NeXt Tiny in eager PyTorch, network only.
 
-The slide is drawn afresh: a 40× JPEG pyramid with 6,000 nuclei per mm² and no glass to skip. Tiny has random
+The slide is drawn afresh: a 40× JPEG pyramid that is all cells. Tiny has random
 weights, so it is told that 16 bits agree, unless UPRIGHT_BENCH_TINY names the folder of a trained one.
 """
 
@@ -10,33 +10,28 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import shapely
 import torch
 
+from benchmarks.crowds import CELLS_MPP as MPP
+from benchmarks.crowds import write_cells
 from benchmarks.timing import Row, seconds
-from upright.geometry import Pixels, View
 from upright.nuclei import NucleiModel, load_model
 from upright.nuclei.detection import Detector
-from upright.nuclei.exports import export
 from upright.nuclei.model_folders import weights_file, write_settings
 from upright.nuclei.networks.loading import build_network, save_weights
 from upright.nuclei.precision import Agreement
-from upright.nuclei.selftest import drawn_cells
 from upright.nuclei.store import NucleiStore
 from upright.runtime.engine import has_cuda, torch_device
 from upright.runtime.folders import Folders
 from upright.slides import open_slide
-from upright.slides.pyramid import write_pyramid
 
-MPP = 0.2527
 TINY = "convnextv2_tiny"
 TINY_TILE_MM2 = (248 * 0.5 / 1000) ** 2
 
 
 def run(scratch: Path) -> Iterator[Row]:
-    folders, path = Folders.choose(scratch), scratch / "cells.ome.tif"
-    _draw_slide(path, side_px=round((6000 if has_cuda() else 2200) / MPP))
+    folders, path = Folders.choose(scratch), write_cells(scratch / "cells.ome.tif", 50 if has_cuda() else 5)
     built_in = Detector(load_model(None), folders)
     peer_name, peer = "Tiny, eager " + ("float16" if has_cuda() else "float32"), _eager_seconds_per_mm2()
     store, cost = _file_to_cache(built_in, path, folders)
@@ -60,22 +55,6 @@ def run(scratch: Path) -> Iterator[Row]:
     yield Row(
         "Nuclei, on disk", sum(file.stat().st_size for file in store.path.iterdir()) / count, "bytes each"
     )
-    for suffix in ("geojson", "parquet", "csv"):
-        taken = seconds(
-            lambda s=suffix: export(batches, scratch / f"nuclei.{s}", store.model, MPP), repeats=1
-        )
-        yield Row(f"Nuclei, export as {suffix}", taken * 1e6 / count, "s a million")
-
-
-def _draw_slide(path: Path, side_px: int) -> None:
-    pattern = drawn_cells(1500, MPP)[0]
-
-    def render(view: View) -> Pixels:
-        back = view.slide_to_view.inverse()
-        rows, columns = back.f + back.e * np.arange(view.height), back.c + back.a * np.arange(view.width)
-        return pattern.take(rows.astype(int), 0, mode="wrap").take(columns.astype(int), 1, mode="wrap")
-
-    write_pyramid(path, side_px, side_px, MPP, render)
 
 
 def _random_tiny(folder: Path, like: NucleiModel) -> Path:

@@ -1,11 +1,14 @@
 """The published orientation ViT, full size, with random weights."""
 
 import multiprocessing
-import re
+import os
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import psutil
+
+from benchmarks.memory import PeakMemory
 from benchmarks.timing import Row, seconds
 
 
@@ -52,10 +55,13 @@ def run(scratch: Path) -> Iterator[Row]:
     checkpoint = write_member(scratch / "random", config, weights)
     models = Models(Folders.choose(scratch / "data"))
     installed = models.folder("orientation", models.add(checkpoint).name)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        time_s, peak_mb = fresh.submit(_largest_section, installed).result()
-    yield Row("Published ViT, 15,000 patches, from the installed files to an angle", time_s, "s")
-    yield Row("The same: peak memory of the whole process", peak_mb, "MB")
+    with (
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh,
+        PeakMemory(psutil.Process(fresh.submit(os.getpid).result())) as memory,
+    ):
+        time_s = fresh.submit(_largest_section, installed).result()
+    work = "Published ViT, 15,000 patches, from the installed files to an angle"
+    yield Row(work, time_s, "s", peak_mb=memory.mb)
 
 
 def _section(magnification: float):
@@ -66,13 +72,10 @@ def _section(magnification: float):
     return slide_from_pixels(pixels, MPP * magnification), outline
 
 
-def _largest_section(folder: Path) -> tuple[float, float]:
+def _largest_section(folder: Path) -> float:
     from upright.orientation.vit import VitModel
     from upright.orientation.vit.preparation import cut_out
 
     slide, outline = _section(magnification=4)
     assert len(cut_out(slide, outline).patches()) >= 15_000
-    time_s = seconds(lambda: VitModel(folder).predict(slide, [outline], None), repeats=1)
-    # Unlike getrusage, this does not start from the parent's peak.
-    peak_kib = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
-    return time_s, int(peak_kib) * 1024 / 1e6
+    return seconds(lambda: VitModel(folder).predict(slide, [outline], None), repeats=1)

@@ -28,6 +28,7 @@ class LargeSlide:
     grid: tuple[int, int] = (6, 5)  # sections across and down
     cell: tuple[int, int] = (16_384, 12_288)  # the glass that each has to itself, in whole tiles
     seed: int = 0
+    further_turn: float = 0
 
     def write(self, path: Path, *, jpeg_2000: bool = False, icc_profile: bytes | None = None) -> Path:
         """An SVS with 4× steps. Tiles that repeat are stored once, so the file stays small."""
@@ -74,7 +75,7 @@ class LargeSlide:
         pose = (
             Affine.shift(-mask.shape[1] / 2, -mask.shape[0] / 2)
             .then(Affine.scale(min(1, min(size) / np.hypot(*mask.shape))))
-            .then(Affine.turn(np.random.default_rng(self.seed).uniform(0, 360)))
+            .then(Affine.turn(np.random.default_rng(self.seed).uniform(0, 360) + self.further_turn))
             .then(Affine.shift(size[0] / 2, size[1] / 2))
         ).index_matrix
         cell = cv2.warpAffine(pixels, pose, size, borderValue=(_GLASS,) * 3)

@@ -1,4 +1,4 @@
-// The part of bench_browser.py that runs in the page.
+// The part of bench_overlay.py that runs in the page.
 
 const FRAMES = 30;
 const FULL_DRAWS = 11;

@@ -18,6 +18,7 @@ import psutil
 ROOT = Path(__file__).resolve().parents[1]
 TIATOOLBOX_PYTHON = ROOT / ".venv" / "tiatoolbox" / "bin" / "python"  # made by scripts/check_tiatoolbox.py
 TOKEN = "benchmark-token-of-no-value"
+BEARER = {"Authorization": f"Bearer {TOKEN}"}
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -28,10 +29,10 @@ class Server:
     scratch: Path
     start_s: float = 0.0
 
-    def get(self, path: str, body: object = None) -> bytes:
-        """With a body, a POST."""
+    def get(self, path: str, body: object = None, method: str | None = None) -> bytes:
+        """With a body, a POST unless told otherwise."""
         data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(self.url + path, data, {"Authorization": f"Bearer {TOKEN}"})
+        request = urllib.request.Request(self.url + path, data, BEARER, method=method)
         with _DIRECT.open(request) as response:
             return response.read()
 
