@@ -29,7 +29,7 @@ def finish(section: Section, overlays: Sequence[Overlay]) -> Registration:
     """`overlays` run from coarse to fine."""
     box = Box(*section.outline.bounds).grown(REACH * section.size)
     grid = Grid.over(box, section.size / _NODES_ACROSS)
-    nodes, targets = grid.nodes, overlays[-1].forward(grid.nodes)
+    nodes, targets = grid.nodes, overlays[-1].warp(grid.nodes)
     affine = fit_affine(nodes, targets, shapely.contains_xy(section.outline, nodes))
     displacement = unfolded(grid, affine.inverse()(targets) - nodes)
     error = np.full(len(nodes), _GREATEST_ERROR_SHARE * section.size)
@@ -51,7 +51,7 @@ def unfolded(grid: Grid, displacement: Points) -> Points:
 
 def _errors(overlay: Overlay, points: Points) -> Iterator[Values]:
     """In fixed pixels: small where the features confirm the map, and growing away from there."""
-    grid, to_picture = overlay.grid, overlay.fixed.slide_to_picture
+    grid, to_picture = overlay.warp.grid, overlay.fixed.slide_to_picture
     agreement = overlay.agreement(np.vstack([(0, 0), _SLIPS])).reshape(grid.rows, grid.columns, -1)
     agreement = blurred(agreement, _WINDOW_CELLS)
     # A straight edge agrees as well after a slip along it, and confirms nothing.

@@ -53,14 +53,16 @@ def overall_agreement(overlay: Overlay) -> float:
 
 def _differ(first: Overlay, second: Overlay) -> bool:
     to_picture = first.fixed.slide_to_picture
-    points = to_picture.inverse()(first.grid.nodes)
-    apart = np.linalg.norm(first.forward(points) - second.forward(points), axis=1).mean()
+    points = to_picture.inverse()(first.warp.grid.nodes)
+    apart = np.linalg.norm(first.warp(points) - second.warp(points), axis=1).mean()
     return bool(apart * first.moving.slide_to_picture.zoom > _DISTINCT)
 
 
 def _completeness(overlay: Overlay) -> float:
     """A partial overlap had more places to try, and is marked down."""
-    zooms = overlay.moving.slide_to_picture.zoom * overlay.pose.zoom / overlay.fixed.slide_to_picture.zoom
+    zooms = (
+        overlay.moving.slide_to_picture.zoom * overlay.warp.pose.zoom / overlay.fixed.slide_to_picture.zoom
+    )
     both = float(overlay.fixed.inside.sum() + overlay.moving.inside.sum() / zooms**2)
     overlap = float((overlay.fixed.inside * overlay.warped.inside).sum())
     return float((overlap / max(both - overlap, overlap, 1)) ** 0.25)

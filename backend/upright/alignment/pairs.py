@@ -11,7 +11,7 @@ from upright.alignment.assignment import MIN_SHARING_LIKENESS
 from upright.alignment.finishing import finish
 from upright.alignment.likeness import broad_likeness, distinct, fine_likeness, overall_agreement
 from upright.alignment.portraits import Portrait, Section
-from upright.alignment.refining import Overlay
+from upright.alignment.refining import Overlay, Warp
 from upright.alignment.registration import Registration
 from upright.alignment.search import Pose, likely_poses
 
@@ -50,22 +50,23 @@ class Pair:
 
     @cached_property
     def registration(self) -> Registration:
-        overlays = [self._judged[1].reposed()]
+        warp, overlays = self._judged[1], list[Overlay]()
         # One outline may miss pale tissue that the other has, so each is widened by the other.
-        pose = overlays[0].pose
+        pose = warp.pose
         counterpart = shapely.transform(self.moving.outline, pose.inverse())
         fixed = self.fixed.widened(counterpart - shapely.union_all(self.fixed.neighbours))
         moving = self.moving.widened(shapely.transform(self.fixed.outline, pose))
         for pixels, cell, radii in _LEVELS:
             downsample = fixed.size / pixels
-            if downsample < _FINEST_DOWNSAMPLE * max(1, 1 / self.scale) and len(overlays) > 1:
+            if downsample < _FINEST_DOWNSAMPLE * max(1, 1 / self.scale) and overlays:
                 break
             portraits = fixed.portrait(downsample), moving.portrait(downsample * self.scale)
-            overlay = overlays[-1].carried_to(*portraits, cell)
+            overlay = warp.between(*portraits, cell)
             for radius in radii:
                 overlay = overlay.refined(radius, _STIFFNESS)
             overlays.append(overlay)
-        return finish(fixed, overlays[1:])
+            warp = overlay.warp
+        return finish(fixed, overlays)
 
     def _poses(self, pixels: int, stretch: float = 1.0) -> list[Pose]:
         if (pixels, stretch) not in self._searched:
@@ -74,7 +75,8 @@ class Pair:
         return self._searched[pixels, stretch]
 
     @cached_property
-    def _judged(self) -> tuple[float, Overlay]:
+    def _judged(self) -> tuple[float, Warp]:
+        """No pictures are kept, since a slide may have hundreds of pairs."""
         broad, overlay = self._broad_fit()
         overlay = self._fitted(overlay, *_FINE)
         fine = fine_likeness(overlay)
@@ -84,7 +86,7 @@ class Pair:
             other = self._fitted(max(fits, key=fine_likeness), *_FINE)
             if fine_likeness(other) >= MIN_SHARING_LIKENESS:
                 overlay, fine = other, fine_likeness(other)
-        return max(broad, fine), overlay
+        return max(broad, fine), overlay.reposed()
 
     def _broad_fit(self) -> tuple[float, Overlay]:
         """Many poses are fitted coarsely, and the best few again more finely."""
@@ -98,7 +100,7 @@ class Pair:
         return Overlay.posed(*self._portraits(_COARSE[0]), pose.affine, _COARSE[1])
 
     def _fitted(self, overlay: Overlay, pixels: int, cell: int) -> Overlay:
-        return overlay.carried_to(*self._portraits(pixels), cell).refined(3, _JUDGING_STIFFNESS)
+        return overlay.warp.between(*self._portraits(pixels), cell).refined(3, _JUDGING_STIFFNESS)
 
     def _portraits(self, pixels: int, stretch: float = 1.0) -> tuple[Portrait, Portrait]:
         downsample = self._smaller_size / pixels

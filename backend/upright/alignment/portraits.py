@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -66,7 +66,6 @@ class Section:
         _, sides, self._lean = cv2.minAreaRect(self._hull.astype(np.float32))
         # √area, but more for a thin or curled section, whose pictures would otherwise be huge.
         self.size: float = max(math.sqrt(self.area), 0.6 * math.sqrt(sides[0] * sides[1]), max(sides) / 4, 1)
-        self._reduced = lru_cache(maxsize=4)(lambda factor: self._first.reduced(factor))
 
     def portrait(self, downsample: float) -> Portrait:
         first_downsample = self.size / _FIRST_READ_PX
@@ -92,6 +91,10 @@ class Section:
     @cached_property
     def _first(self) -> Portrait:
         return self._read(self.size / _FIRST_READ_PX)
+
+    @cached_property
+    def _reduced(self) -> Callable[[float], Portrait]:
+        return lru_cache(maxsize=4)(self._first.reduced)
 
     def _read(self, downsample: float) -> Portrait:
         margin = REACH * self.size

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -20,53 +20,63 @@ _POOL = 0.6
 
 
 @dataclass(frozen=True, eq=False)
+class Warp:
+    """A map from the fixed slide to the moving one: a displacement in a picture's pixels, then a pose."""
+
+    to_picture: Affine
+    pose: Affine
+    grid: Grid
+    displacement: Points
+
+    def __call__(self, points: Points) -> Points:
+        return self.pose(self._displaced(points))
+
+    def between(self, fixed: Portrait, moving: Portrait, cell: int) -> Overlay:
+        """The same map between any portraits of the two sections."""
+        grid, to_picture = _cells(fixed, cell), fixed.slide_to_picture
+        displaced = to_picture(self._displaced(to_picture.inverse()(grid.nodes)))
+        return Overlay(fixed, moving, Warp(to_picture, self.pose, grid, displaced - grid.nodes))
+
+    def _displaced(self, points: Points) -> Points:
+        in_picture = self.to_picture(points)
+        return self.to_picture.inverse()(in_picture + self.grid.sample(self.displacement, in_picture))
+
+
+@dataclass(frozen=True, eq=False)
 class Overlay:
-    """The moving portrait laid over the fixed one, by a displacement in the fixed portrait's pixels."""
+    """The moving portrait laid over the fixed one, by a warp in the fixed portrait's pixels."""
 
     fixed: Portrait
     moving: Portrait
-    pose: Affine
-    """From the fixed slide to the moving one, after the displacement."""
-    grid: Grid
-    displacement: Points
+    warp: Warp
 
     @classmethod
     def posed(cls, fixed: Portrait, moving: Portrait, pose: Affine, cell: int) -> Overlay:
         grid = _cells(fixed, cell)
-        return cls(fixed, moving, pose, grid, np.zeros_like(grid.nodes))
+        return cls(fixed, moving, Warp(fixed.slide_to_picture, pose, grid, np.zeros_like(grid.nodes)))
 
-    def carried_to(self, fixed: Portrait, moving: Portrait, cell: int) -> Overlay:
-        """The same map between other portraits of the two sections."""
-        grid = _cells(fixed, cell)
-        displaced = self._displaced(fixed.slide_to_picture.inverse()(grid.nodes))
-        return Overlay(fixed, moving, self.pose, grid, fixed.slide_to_picture(displaced) - grid.nodes)
-
-    def reposed(self) -> Overlay:
+    def reposed(self) -> Warp:
         """The same map where the sections overlap, and beyond that the affine fit to it."""
-        cells = (self.grid.columns, self.grid.rows)
-        overlap = cv2.resize(self.fixed.inside * self.warped.inside, cells, interpolation=cv2.INTER_AREA)
-        to_picture = self.fixed.slide_to_picture
-        nodes = to_picture.inverse()(self.grid.nodes)
-        targets = self.forward(nodes)
+        grid, to_picture = self.warp.grid, self.warp.to_picture
+        shared = self.fixed.inside * self.warped.inside
+        overlap = cv2.resize(shared, (grid.columns, grid.rows), interpolation=cv2.INTER_AREA)
+        nodes = to_picture.inverse()(grid.nodes)
+        targets = self.warp(nodes)
         pose = fit_affine(nodes, targets, overlap.ravel())
-        rest = to_picture(pose.inverse()(targets)) - self.grid.nodes
+        rest = to_picture(pose.inverse()(targets)) - grid.nodes
         kept = np.minimum(2 * blurred(overlap, 1.5), 1).reshape(-1, 1)
-        return Overlay(self.fixed, self.moving, pose, self.grid, rest * kept)
-
-    def forward(self, points: Points) -> Points:
-        """From the fixed slide to the moving one."""
-        return self.pose(self._displaced(points))
+        return Warp(to_picture, pose, grid, rest * kept)
 
     def refined(self, radius: int, stiffness: float) -> Overlay:
         """One round, which moves no cell much more than `radius` pixels."""
         evidence = _EVIDENCE * self.agreement(trial_shifts(radius))
-        displacement = settle(self.grid, self.displacement, evidence, radius, stiffness)
-        return Overlay(self.fixed, self.moving, self.pose, self.grid, displacement)
+        displacement = settle(self.warp.grid, self.warp.displacement, evidence, radius, stiffness)
+        return Overlay(self.fixed, self.moving, replace(self.warp, displacement=displacement))
 
     def agreement(self, shifts: Points) -> Image:
         """Nodes × shifts: how well the features around each node agree after that further shift."""
         radius = int(np.abs(shifts).max())
-        rows, columns, cell = self.grid.rows, self.grid.columns, int(self.grid.step)
+        rows, columns, cell = self.warp.grid.rows, self.warp.grid.columns, int(self.warp.grid.step)
         fixed, moving = self._padded(self.fixed.features, 0), self._padded(self.warped.features, radius)
         height, width = fixed.shape[:2]
         product = np.empty_like(fixed)
@@ -81,12 +91,16 @@ class Overlay:
     def warped(self) -> Portrait:
         """The moving portrait in the fixed one's frame."""
         height, width = self.fixed.inside.shape
-        cell = self.grid.step
-        coarse = self.displacement.reshape(self.grid.rows, self.grid.columns, 2).astype(np.float32)
+        cell = self.warp.grid.step
+        coarse = self.warp.displacement.reshape(self.warp.grid.rows, self.warp.grid.columns, 2).astype(
+            np.float32
+        )
         places = np.asarray(cv2.resize(coarse, None, fx=cell, fy=cell), dtype=np.float32)[:height, :width]
         places[..., 0] += np.arange(width, dtype=np.float32)
         places[..., 1] += np.arange(height, dtype=np.float32)[:, None]
-        between = self.fixed.slide_to_picture.inverse().then(self.pose).then(self.moving.slide_to_picture)
+        between = (
+            self.fixed.slide_to_picture.inverse().then(self.warp.pose).then(self.moving.slide_to_picture)
+        )
         sources = cv2.transform(places, between.index_matrix)
         tones, inside, own = (
             np.asarray(cv2.remap(layer, sources, None, cv2.INTER_LINEAR), dtype=np.float32)
@@ -94,16 +108,11 @@ class Overlay:
         )
         return Portrait(self.fixed.slide_to_picture, tones, inside, own)
 
-    def _displaced(self, points: Points) -> Points:
-        in_picture = self.fixed.slide_to_picture(points)
-        moved = in_picture + self.grid.sample(self.displacement, in_picture)
-        return self.fixed.slide_to_picture.inverse()(moved)
-
     def _padded(self, features: Image, margin: int) -> Image:
-        cell = int(self.grid.step)
+        cell = int(self.warp.grid.step)
         below, beside = (
-            self.grid.rows * cell - features.shape[0],
-            self.grid.columns * cell - features.shape[1],
+            self.warp.grid.rows * cell - features.shape[0],
+            self.warp.grid.columns * cell - features.shape[1],
         )
         return np.pad(features, ((margin, margin + below), (margin, margin + beside), (0, 0)))
 
