@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import shapely
@@ -14,6 +15,7 @@ from upright.alignment.mapping import REACH
 from upright.alignment.pairs import ALIKE_RATIO, GLANCE_PX, SEARCH_PX, Pair, plausible_scales
 from upright.alignment.portraits import LOOSE_SHARE, Section
 from upright.alignment.registration import Match, Registration
+from upright.runtime.engine import side_by_side
 from upright.slides import Slide
 
 MAX_SECTIONS = 64
@@ -56,11 +58,10 @@ def match_sections(
         {key: [p for p in ways if p.size_ratio <= ALIKE_RATIO] for key, ways in pairs.items()}
     )
     compared |= _compare(_parts(pairs, assign(_likenesses(compared)), compared))
-    matches = [
-        Match(*key, compared[key].registration, compared[key].likeness, primary)
-        for key, primary in assign(_likenesses(compared)).items()
-        if primary or shared
-    ]
+    chosen = {key: primary for key, primary in assign(_likenesses(compared)).items() if primary or shared}
+    matches = side_by_side(
+        lambda key: Match(*key, compared[key].registration, compared[key].likeness, chosen[key]), chosen
+    )
     return [*matches, *_carried_along(*sides, matches)] if shared else matches
 
 
@@ -105,9 +106,13 @@ def _compare(candidates: Mapping[Indices, list[Pair]]) -> dict[Indices, Pair]:
     """The pairs that survive ever closer looks, each at its best scale."""
     keys = [key for key, ways in candidates.items() if ways]
     for pixels, kept in _SHORTLISTS if len(keys) > _MANY_PAIRS else _SHORTLISTS[1:]:
-        promises = {key: max(pair.promise(pixels) for pair in candidates[key]) for key in keys}
-        keys = sorted(shortlist(promises, kept))
-    return {key: _likeliest(candidates[key]) for key in keys}
+        promises = side_by_side(partial(_best_promise, pixels), [candidates[key] for key in keys])
+        keys = sorted(shortlist(dict(zip(keys, promises, strict=True)), kept))
+    return dict(zip(keys, side_by_side(_likeliest, [candidates[key] for key in keys]), strict=True))
+
+
+def _best_promise(pixels: int, ways: Sequence[Pair]) -> float:
+    return max(pair.promise(pixels) for pair in ways)
 
 
 def _likeliest(ways: Sequence[Pair]) -> Pair:
