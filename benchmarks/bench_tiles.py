@@ -1,8 +1,6 @@
 """Tiles over HTTP, each asked for once, beside other Flask servers under the same Granian. Needs wrk."""
 
 import json
-import re
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
@@ -13,56 +11,14 @@ import shapely
 
 import upright
 from benchmarks.large_slides import TILE, LargeSlide
-from benchmarks.serving import TIATOOLBOX_PYTHON, TOKEN, Server, serving, upright_serve
+from benchmarks.load import ms_a_request, peer_command
+from benchmarks.serving import TIATOOLBOX_PYTHON, serving, upright_serve
 from benchmarks.timing import Row, seconds
 from upright.geometry import View
 from upright.slides import open_slide
 from upright.slides.deepzoom import DeepZoom
 
 ANGLE = 33
-_LOAD_SECONDS = 2
-_CONNECTIONS = 4
-# Goes through the paths once. The run's own clock stops at the last answer, should they run out early.
-_WRK_SCRIPT = """
-local ffi = require("ffi")
-ffi.cdef("int gettimeofday(long *time, void *zone);")
-local function now()
-  local time = ffi.new("long[2]")
-  ffi.C.gettimeofday(time, nil)
-  return tonumber(time[0]) + tonumber(time[1]) / 1e6
-end
-local paths, sent, threads = {}, 0, {}
-answered, failed = 0, 0
-function setup(thread) threads[1] = thread end
-function init(arguments) for path in io.lines(arguments[1]) do paths[#paths + 1] = path end end
-function request()
-  started = started or now()
-  sent = sent + 1
-  if sent > #paths then wrk.thread:stop() end
-  return wrk.format(nil, paths[math.min(sent, #paths)])
-end
-function response(status)
-  answered, ended = answered + 1, now()
-  if status ~= 200 then failed = failed + 1 end
-end
-function done()
-  local t = threads[1]
-  print("RESULT", t:get("answered"), t:get("failed"), t:get("ended") - t:get("started"))
-end
-"""
-
-
-def _ms_a_tile(server: Server, paths: Sequence[str]) -> float:
-    """The inverse of the throughput."""
-    server.get(paths[0])
-    (listed := server.scratch / "paths.txt").write_text("\n".join(paths[1:]))
-    (script := server.scratch / "once.lua").write_text(_WRK_SCRIPT)
-    load = ["-t1", f"-c{_CONNECTIONS}", f"-d{_LOAD_SECONDS}s", "-H", f"Authorization: Bearer {TOKEN}"]
-    report = subprocess.check_output(["wrk", *load, "-s", script, server.url, "--", listed], text=True)
-    answered, failed, elapsed = map(float, re.search(r"RESULT(.*)", report)[1].split())
-    if failed:
-        raise RuntimeError(f"{failed:.0f} of {answered:.0f} requests like {paths[0]} failed")
-    return 1000 * elapsed / answered
 
 
 def run(scratch: Path) -> Iterator[Row]:
@@ -98,14 +54,14 @@ def _over_http(scratch: Path, folder: Path, large: LargeSlide, small_cells: Larg
     turned = _upright_tiles(folder, data)
     with (
         serving(upright_serve(folder, data), folder) as ours,
-        serving(_peer(sys.executable, "stock"), folder) as stock,
+        serving(peer_command(sys.executable, "stock"), folder) as stock,
     ):
         ids = {slide["name"]: slide["id"] for slide in json.loads(ours.get("/api/slides"))}
         with open_slide(folder / "jpeg.svs") as slide:
             top = DeepZoom(slide).top_level
 
         def cost(name: str, halvings: int, tiles: Sequence[tuple[int, int]]) -> float:
-            return _ms_a_tile(
+            return ms_a_request(
                 ours, [f"/slides/{ids[name]}_files/{top - halvings}/{c}_{r}.jpeg" for c, r in tiles]
             )
 
@@ -117,21 +73,21 @@ def _over_http(scratch: Path, folder: Path, large: LargeSlide, small_cells: Larg
             ("Tiles of a level that a JPEG 2000 slide lacks", "jpeg2000.svs", small_cells, 1),
         ]:
             tiles = layout.tissue_tiles(1 << halvings)
-            theirs = _ms_a_tile(stock, [f"/large-image/{name}/{halvings}/{c}/{r}" for c, r in tiles])
+            theirs = ms_a_request(stock, [f"/large-image/{name}/{halvings}/{c}/{r}" for c, r in tiles])
             yield Row(work, cost(name, halvings, tiles), "ms a tile", "stock large-image", theirs)
 
         sections, pose = f"/slides/{ids['jpeg.svs']}/sections", f"angle={ANGLE}&mirrored=false"
-        mine = _ms_a_tile(
+        mine = ms_a_request(
             ours, [f"{sections}/{n}_files/{level}/{c}_{r}.jpeg?{pose}" for n, level, c, r in turned]
         )
-        theirs = _ms_a_tile(stock, [f"/pillow/jpeg.svs/{n}/{c}/{r}" for n, _, c, r in turned])
+        theirs = ms_a_request(stock, [f"/pillow/jpeg.svs/{n}/{c}/{r}" for n, _, c, r in turned])
         yield Row("Upright tiles", mine, "ms a tile", "OpenSlide and Pillow", theirs)
 
         if TIATOOLBOX_PYTHON.exists():
-            with serving(_peer(TIATOOLBOX_PYTHON, "tiatoolbox"), folder) as peer:
+            with serving(peer_command(TIATOOLBOX_PYTHON, "tiatoolbox"), folder) as peer:
                 tiles, zoom = large.tissue_tiles(1), top - TILE.bit_length() + 1
                 layer = "/tileserver/layer/slide/default/zoomify/TileGroup0"
-                theirs = _ms_a_tile(peer, [f"{layer}/{zoom}-{c}-{r}@1x.jpg" for c, r in tiles])
+                theirs = ms_a_request(peer, [f"{layer}/{zoom}-{c}-{r}@1x.jpg" for c, r in tiles])
                 yield Row(
                     "Tiles of a JPEG slide", cost("jpeg.svs", 0, tiles), "ms a tile", "TIAToolbox", theirs
                 )
@@ -155,16 +111,3 @@ def _upright_tiles(folder: Path, data: Path) -> list[tuple[int, int, int, int]]:
         ]
     (folder / "views.json").write_text(json.dumps(to_slide))
     return tiles
-
-
-def _peer(python: str | Path, factory: str) -> list[str | Path]:
-    options = [
-        "--interface",
-        "wsgi",
-        "--blocking-threads",
-        str(_CONNECTIONS),
-        "--no-log",
-        "--no-ws",
-        "--factory",
-    ]
-    return [python, "-m", "granian", *options, f"benchmarks.tile_peers:{factory}"]

@@ -50,3 +50,22 @@ def tiatoolbox() -> Flask:
     from tiatoolbox.visualization.tileserver import TileServer
 
     return TileServer("benchmark", {"slide": str(Path(os.environ["SLIDES"], "jpeg.svs"))})
+
+
+def tiatoolbox_overlay() -> Flask:
+    from shapely.geometry import shape
+    from tiatoolbox.annotation.storage import Annotation, SQLiteStore
+    from tiatoolbox.utils.visualization import AnnotationRenderer
+    from tiatoolbox.visualization.tileserver import TileServer
+
+    folder = Path(os.environ["SLIDES"])
+    store = SQLiteStore(folder / "nuclei.db", auto_commit=False)
+    store.append_many(
+        Annotation(shape(found["geometry"]), {"type": found["properties"]["classification"]["name"]})
+        for found in json.loads((folder / "nuclei.geojson").read_bytes())["features"]
+    )
+    store.commit()
+    store.close()
+    colours = dict.fromkeys(("epithelial", "inflammatory", "stromal", "other"), (1, 0, 0, 1))
+    layers = {"slide": str(folder / "slide.svs"), "nuclei": str(folder / "nuclei.db")}
+    return TileServer("benchmark", layers, AnnotationRenderer(score_prop="type", mapper=colours))
