@@ -11,8 +11,8 @@ import shapely
 
 import upright
 from benchmarks.large_slides import TILE, LargeSlide
-from benchmarks.load import ms_a_request, peer_command
-from benchmarks.serving import TIATOOLBOX_PYTHON, serving, upright_serve
+from benchmarks.load import in_turns, peer_command
+from benchmarks.serving import TIATOOLBOX_PYTHON, Server, serving, upright_serve
 from benchmarks.timing import Row, seconds
 from upright.geometry import View
 from upright.slides import open_slide
@@ -60,10 +60,8 @@ def _over_http(scratch: Path, folder: Path, large: LargeSlide, small_cells: Larg
         with open_slide(folder / "jpeg.svs") as slide:
             top = DeepZoom(slide).top_level
 
-        def cost(name: str, halvings: int, tiles: Sequence[tuple[int, int]]) -> float:
-            return ms_a_request(
-                ours, [f"/slides/{ids[name]}_files/{top - halvings}/{c}_{r}.jpeg" for c, r in tiles]
-            )
+        def own(name: str, halvings: int, tiles: Sequence[tuple[int, int]]) -> tuple[Server, list[str]]:
+            return ours, [f"/slides/{ids[name]}_files/{top - halvings}/{c}_{r}.jpeg" for c, r in tiles]
 
         for work, name, layout, halvings in [
             ("Tiles of a JPEG slide", "jpeg.svs", large, 0),
@@ -73,24 +71,24 @@ def _over_http(scratch: Path, folder: Path, large: LargeSlide, small_cells: Larg
             ("Tiles of a level that a JPEG 2000 slide lacks", "jpeg2000.svs", small_cells, 1),
         ]:
             tiles = layout.tissue_tiles(1 << halvings)
-            theirs = ms_a_request(stock, [f"/large-image/{name}/{halvings}/{c}/{r}" for c, r in tiles])
-            yield Row(work, cost(name, halvings, tiles), "ms a tile", "stock large-image", theirs)
+            paths = [f"/large-image/{name}/{halvings}/{c}/{r}" for c, r in tiles]
+            mine, theirs = in_turns(own(name, halvings, tiles), (stock, paths))
+            yield Row(work, mine, "ms a tile", "stock large-image", theirs)
 
         sections, pose = f"/slides/{ids['jpeg.svs']}/sections", f"angle={ANGLE}&mirrored=false"
-        mine = ms_a_request(
-            ours, [f"{sections}/{n}_files/{level}/{c}_{r}.jpeg?{pose}" for n, level, c, r in turned]
+        mine, theirs = in_turns(
+            (ours, [f"{sections}/{n}_files/{level}/{c}_{r}.jpeg?{pose}" for n, level, c, r in turned]),
+            (stock, [f"/pillow/jpeg.svs/{n}/{c}/{r}" for n, _, c, r in turned]),
         )
-        theirs = ms_a_request(stock, [f"/pillow/jpeg.svs/{n}/{c}/{r}" for n, _, c, r in turned])
         yield Row("Upright tiles", mine, "ms a tile", "OpenSlide and Pillow", theirs)
 
         if TIATOOLBOX_PYTHON.exists():
             with serving(peer_command(TIATOOLBOX_PYTHON, "tiatoolbox"), folder) as peer:
                 tiles, zoom = large.tissue_tiles(1), top - TILE.bit_length() + 1
                 layer = "/tileserver/layer/slide/default/zoomify/TileGroup0"
-                theirs = ms_a_request(peer, [f"{layer}/{zoom}-{c}-{r}@1x.jpg" for c, r in tiles])
-                yield Row(
-                    "Tiles of a JPEG slide", cost("jpeg.svs", 0, tiles), "ms a tile", "TIAToolbox", theirs
-                )
+                paths = [f"{layer}/{zoom}-{c}-{r}@1x.jpg" for c, r in tiles]
+                mine, theirs = in_turns(own("jpeg.svs", 0, tiles), (peer, paths))
+                yield Row("Tiles of a JPEG slide", mine, "ms a tile", "TIAToolbox", theirs)
 
 
 def _upright_tiles(folder: Path, data: Path) -> list[tuple[int, int, int, int]]:

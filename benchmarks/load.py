@@ -1,13 +1,16 @@
 """Ask a server for many paths, each once, as fast as it answers. Needs wrk."""
 
 import re
+import statistics
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.serving import TOKEN, Server
 
-_LOAD_SECONDS = 2
+_LOAD_SECONDS, _ROUNDS = 1, 5
 CONNECTIONS = 4
 # Goes through the paths once. The run's own clock stops at the last answer, should they run out early.
 _WRK_SCRIPT = """
@@ -50,6 +53,15 @@ def ms_a_request(server: Server, paths: Sequence[str]) -> float:
     if failed:
         raise RuntimeError(f"{failed:.0f} of {answered:.0f} requests like {paths[0]} failed")
     return 1000 * elapsed / answered
+
+
+def in_turns(*contestants: tuple[Server, Sequence[str]]) -> list[float]:
+    """Each one's median `ms_a_request` over a few rounds, so that a slow moment hits them alike."""
+    rounds = [
+        [ms_a_request(server, np.array_split(paths, _ROUNDS)[turn]) for server, paths in contestants]
+        for turn in range(_ROUNDS)
+    ]
+    return [statistics.median(costs) for costs in zip(*rounds, strict=True)]
 
 
 def peer_command(python: str | Path, factory: str) -> list[str | Path]:
