@@ -63,13 +63,21 @@ def recoloured() -> Iterator[Pixels]:
         yield scan(rng, Palette.random(rng, ihc=True).absorbance(1.5 * blue, pink, marked.astype(np.float32)))
 
 
-def strips() -> Iterator[Pixels]:
-    """Twice as tall as wide, like a punch. The label is the whole section's, so it is only roughly right."""
+def strips(*, levelled: bool) -> Iterator[Pixels]:
+    """Twice as tall as wide, like a punch.
+
+    A strip's own surface may slope. `levelled` turns it until the outer fifths of its top edge are level.
+    """
     for pixels, mask in real():
         for share in (0.35, 0.65):
             middle = round(share * mask.shape[1])
             reach = max(mask[:, middle].sum() // 4, 25)
-            yield pixels[:, middle - reach : middle + reach]
+            columns = np.s_[:, middle - reach : middle + reach]
+            strip, top = pixels[columns], mask[columns].argmax(axis=0)
+            left, *_, right = (fifth.mean() for fifth in np.array_split(top, 5))
+            slope = np.degrees(np.arctan2(right - left, 0.8 * strip.shape[1])) if levelled else 0
+            corners = Box(0, 0, strip.shape[1], strip.shape[0]).corners
+            yield slide_from_pixels(strip, MPP).read(View.upright(corners, -slope))
 
 
 def topless() -> Iterator[Pixels]:
@@ -103,7 +111,8 @@ def main() -> None:
         ("Drawn H&E", drawn(ihc=False), MPP),
         ("Drawn IHC", drawn(ihc=True), MPP),
         ("Real, recoloured as IHC", recoloured(), MPP),
-        ("Real, cut into tall strips", strips(), MPP),
+        ("Real, tall strips, labelled as the whole", strips(levelled=False), MPP),
+        ("Real, tall strips, labelled by their own top", strips(levelled=True), MPP),
         ("Real, pixel size halved", (pixels for pixels, _ in real()), MPP / 2),
         ("Real, pixel size doubled", (pixels for pixels, _ in real()), MPP * 2),
         ("Real, epidermis cropped off", topless(), MPP),

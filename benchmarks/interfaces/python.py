@@ -2,7 +2,7 @@
 
 import multiprocessing
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,6 @@ import upright
 from benchmarks.interfaces import Inputs
 from benchmarks.memory import PeakMemory
 from benchmarks.timing import Row, seconds
-
-Script = Callable[[Inputs, Path], object]
 
 
 def run(inputs: Inputs, data: Path) -> Iterator[Row]:

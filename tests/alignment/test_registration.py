@@ -86,12 +86,6 @@ def test_landmarks_replace_a_wrong_or_missing_pose(automatic, mirrored):
     assert fit.forward(SPOTS) == pytest.approx(truth(SPOTS), abs=0.01)
 
 
-def test_two_landmarks_keep_the_guessed_mirroring():
-    truth, fixed = placement(200, mirrored=True), [(100, 100), (900, 200)]
-    fit = pinned(None, SQUARE, fixed, truth(fixed), guess=Affine.mirror())
-    assert fit.forward(SPOTS) == pytest.approx(truth(SPOTS), abs=0.01)
-
-
 def test_crossed_or_repeated_landmarks_never_fold_the_map():
     fit = registration(strain=0.3)
     fixed = np.array([(100, 100), (900, 100), (500, 900), (480, 500), (520, 500), (520, 500)])

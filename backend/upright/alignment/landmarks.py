@@ -28,17 +28,13 @@ def pinned(
     fixed_geometry: BaseGeometry,
     fixed_points: ArrayLike,
     moving_points: ArrayLike,
-    guess: Affine | None = None,
 ) -> Registration:
-    """One landmark shifts the whole map; more bend it smoothly; those that contradict it replace it.
-
-    Without a registration, `guess` gives the turn, scale and mirroring that the landmarks leave open.
-    """
+    """One landmark shifts the whole map; more bend it smoothly; those that contradict it replace it."""
     fixed, moving = as_points(fixed_points), as_points(moving_points)
     _check(fixed, moving)
     box = Box(*fixed_geometry.bounds)
     size = math.hypot(box.width, box.height)
-    base = registration or _unregistered(guess or Affine(), box, size)
+    base = registration or _unregistered(Affine(), box, size)
     offsets = _offsets(base, fixed, moving)
     give_a_pose = _spread(fixed) > _TELLING_SPREAD * size and _spread(moving) > 0
     if give_a_pose and (registration is None or _spread(offsets) > _CONTRADICTION * _spread(fixed)):

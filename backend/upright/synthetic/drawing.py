@@ -136,9 +136,10 @@ def trimmed(rng: Generator, drawing: Drawing) -> Drawing | None:
     slope = np.polyfit(columns, rows, 1)[0]
     if abs(slope) > 0.6 or np.ptp(rows) > np.ptp(columns):
         return None
-    piece = Drawing(
-        drawing.absorbance * kept[..., None], drawing.mask & kept, drawing.surface & kept, has_top=True
-    )
+    absorbance = drawing.absorbance * kept[..., None]
+    if rng.random() < 0.3:
+        _line_with_follicle(rng, absorbance, drawing, reach - (x - middle) * rng.choice([-1, 1]))
+    piece = Drawing(absorbance, drawing.mask & kept, drawing.surface & kept, has_top=True)
     return piece.seen_in(View.upright(piece.points, -math.degrees(math.atan(slope)), margin=20))
 
 
@@ -153,6 +154,17 @@ def fragment_of(rng: Generator, drawing: Drawing) -> Drawing:
     kept = mask & (clouds(rng, mask.shape, spread(rng, 2, 12)) > rng.uniform(-2.5, 0.3))
     absorbance = drawing.absorbance[window] * kept[..., None]
     return Drawing(absorbance, mask, np.zeros_like(mask), has_top=False, is_skin=False)
+
+
+def _line_with_follicle(rng: Generator, absorbance: Field, drawing: Drawing, from_cut: Field) -> None:
+    """A follicle that the knife has split lengthwise gives a side the very colour of epidermis."""
+    depth = distance_to(drawing.surface)
+    colour = np.median(drawing.absorbance[drawing.mask & (depth < 3)], axis=0)
+    thickness = spread(rng, 3, 14) * np.exp(0.3 * noise(rng, depth.shape, 40))
+    middle = np.abs(from_cut - thickness * rng.uniform(0.2, 0.9))
+    sheath = drawing.mask & (middle < thickness / 2) & (from_cut > 0)
+    weight = blur(sheath & (depth < rng.uniform(0.3, 1) * len(depth)), 0.7)[..., None] * rng.uniform(0.6, 1)
+    absorbance += weight * (colour * np.exp(0.1 * noise(rng, depth.shape, 1.5))[..., None] - absorbance)
 
 
 def _scorch(rng: Generator, absorbance: Field, anatomy: Anatomy, palette: Palette) -> None:
