@@ -16,6 +16,8 @@ FAST_RED = (0.214, 0.851, 0.478)
 WHOLE_SHARE = 255
 DEFAULT_THRESHOLD = 64  # A quarter.
 _FAINT_DENSITY = 0.1  # Added to the total, so that the hue of a barely stained nucleus counts for little.
+# Brown has a component of its own beside red, so that pigment does not read as red.
+_UNMIXINGS = np.linalg.pinv([HAEMATOXYLIN, DAB]), np.linalg.pinv([HAEMATOXYLIN, FAST_RED, DAB])
 
 DENSITY_OF_LEVEL = -np.log10(np.maximum(np.arange(256), 1) / 255).astype(np.float32)
 
@@ -25,11 +27,7 @@ def chromogen_bytes(densities: NDArray[np.floating]) -> tuple[NDArray[np.uint8],
 
     Shares, because two scanners can report densities a factor of two apart for one slide.
     """
-    # Brown has a component of its own beside red, so that pigment does not read as red.
-    with_dab, with_red = (
-        (densities @ np.linalg.pinv(np.array(stains))).clip(min=0)
-        for stains in ((HAEMATOXYLIN, DAB), (HAEMATOXYLIN, FAST_RED, DAB))
-    )
+    with_dab, with_red = ((densities @ unmixing).clip(min=0) for unmixing in _UNMIXINGS)
     return _share_of_second(with_dab), _share_of_second(with_red)
 
 
