@@ -1,4 +1,5 @@
 import os
+import platform
 import subprocess
 import sys
 import threading
@@ -14,6 +15,8 @@ from torch import nn
 from upright.errors import ModelError
 from upright.runtime.engine import Network, open_network
 from upright.runtime.onnx_file import load_parameters, save_network
+from upright.unet.network import MapNetwork
+from upright.unet.ranges import input_ranges
 
 
 def small_network(channels=8):
@@ -93,3 +96,18 @@ def test_running_loads_neither_telemetry_nor_torch_and_leaves_home_alone(saved, 
     output = subprocess.check_output([sys.executable, "-c", script, saved[1]], env=environment, text=True)
     assert output.strip() == "[]"
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="eight bits are for x86")
+def test_eight_bits_need_ranges_and_then_stay_close(tmp_path):
+    torch.manual_seed(0)
+    module, pictures = MapNetwork(3, fine=True), torch.rand(2, 3, 64, 64)
+    save_network(module, pictures, tmp_path / "plain.onnx")
+    save_network(module, pictures, tmp_path / "ranged.onnx", ranges=input_ranges(module, [pictures]))
+    exact = open_network(tmp_path / "ranged.onnx")(pictures.numpy())
+    plain, rounded = (
+        open_network(tmp_path / f"{name}.onnx", eight_bits=True)(pictures.numpy())
+        for name in ("plain", "ranged")
+    )
+    assert np.array_equal(plain, exact)
+    assert 1e-3 < np.std(rounded - exact) / np.std(exact) < 0.1

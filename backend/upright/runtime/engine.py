@@ -6,6 +6,7 @@ import ctypes
 import functools
 import importlib
 import os
+import platform
 import sys
 import threading
 from collections.abc import Callable, Iterable
@@ -17,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upright.errors import ModelError
+from upright.runtime.eight_bits import quantise
 
 if TYPE_CHECKING:
     import torch
@@ -61,16 +63,24 @@ class Network:
 
 
 def open_network(
-    path: Path, *, precision: Precision = "f32", shape: tuple[int, ...] | None = None, callers: int = 1
+    path: Path,
+    *,
+    precision: Precision = "f32",
+    eight_bits: bool = False,
+    shape: tuple[int, ...] | None = None,
+    callers: int = 1,
 ) -> Network:
     """Compile an ONNX file for this CPU.
 
     A fixed input `shape` runs faster than a free one. The cores are divided among `callers` threads.
+    `eight_bits` takes effect on x86, with a file that holds its convolutions' ranges.
     """
     try:
         graph = _core().read_model(path)
         if shape:
             graph.reshape(list(shape))
+        if eight_bits and platform.machine() in {"x86_64", "AMD64"}:
+            quantise(graph)
         return _compile(graph, precision, callers)
     except RuntimeError as error:
         raise ModelError(f"{path}: not a network that can be run; the file may be damaged") from error

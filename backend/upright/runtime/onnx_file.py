@@ -1,5 +1,6 @@
 """A PyTorch network as one ONNX file, which runs without PyTorch and loads back into it."""
 
+import json
 import logging
 import warnings
 from pathlib import Path
@@ -11,6 +12,7 @@ from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from onnx import numpy_helper
 
 from upright.errors import ModelError
+from upright.runtime.eight_bits import RANGES_NOTE, Ranges
 from upright.runtime.files import replacing
 
 _HALVED = ".float16"
@@ -24,10 +26,11 @@ def save_network(
     *,
     free_axes: tuple[int, ...] = (0, 2, 3),
     halved: bool = True,
+    ranges: Ranges | None = None,
 ) -> None:
     """Write `module`, which is left in evaluation mode, with float16 weights if `halved`.
 
-    The file takes inputs like `example`, of any size along `free_axes`.
+    The file takes inputs like `example`, of any size along `free_axes`. `ranges` let it run in eight bits.
     """
     if 0 in free_axes and len(example) == 1:
         example = torch.cat([example, example])  # The exporter takes a size of one for a constant.
@@ -46,6 +49,8 @@ def save_network(
     _forget_source_paths(model.graph)
     if halved:
         _halve_weights(model.graph)
+    if ranges:
+        model.metadata_props.add(key=RANGES_NOTE, value=json.dumps(ranges))
     with replacing(path) as draft:
         draft.write_bytes(model.SerializeToString())
 

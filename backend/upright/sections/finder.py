@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 MAPS = 3
 # Raise it whenever the same weights would give other outlines.
-_VERSION = 1
+_VERSION = 2
 
 
 class BuiltInFinder:

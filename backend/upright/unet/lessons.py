@@ -81,6 +81,11 @@ class Lessons:
         else:
             self._keep(self._features, math.ceil(batch / _USES_PER_VIEW))
 
+    def shown(self, count: int) -> tuple[Tensor, Tensor]:
+        """Pictures, and their true maps."""
+        samples, numbers = self._samples.pick(count)
+        return self._task.show(samples.permute(0, 3, 1, 2).contiguous() / 255, numbers)
+
     def losses(self, batch: int) -> Tensor:
         if self._features is None:
             *features, truth = self._encoded(batch)
@@ -108,7 +113,6 @@ class Lessons:
             self._receive(wait=False)
 
     def _encoded(self, count: int) -> list[Tensor]:
-        samples, numbers = self._samples.pick(count)
-        pictures, truth = self._task.show(samples.permute(0, 3, 1, 2).contiguous() / 255, numbers)
+        pictures, truth = self.shown(count)
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._halved):
             return [*self._network.encode(pictures.contiguous(memory_format=torch.channels_last)), truth]

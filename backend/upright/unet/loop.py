@@ -20,6 +20,7 @@ from upright.runtime.onnx_file import load_parameters, save_network
 from upright.unet import SIDE_STEP, Recipe
 from upright.unet.lessons import Lessons, Task
 from upright.unet.network import ENCODER_STAGES, MapNetwork
+from upright.unet.ranges import input_ranges
 from upright.unet.supply import Supply
 
 CHECKPOINT_FILE = "checkpoint.pt"
@@ -27,6 +28,7 @@ _CHECKPOINT_FORMAT = 1
 _CHECKPOINT_SECONDS = 30
 _REPORT_STEPS = 100
 _FIRST_VIEWS = 120
+_RANGE_BATCH, _RANGE_BATCHES = 4, 8
 # Features learned on photographs carry over to real tissue; drawings should not overwrite them.
 _ENCODER_RATE_SHARE = 0.15
 
@@ -73,8 +75,9 @@ def fit(network: MapNetwork, task: Task, recipe: Recipe, out: Path, progress: Pr
                 with replacing(out / CHECKPOINT_FILE) as draft:
                     torch.save(state | {"run": _run_name(recipe), "step": step, "seconds": seconds}, draft)
 
+    ranges = input_ranges(network, (lessons.shown(_RANGE_BATCH)[0] for _ in range(_RANGE_BATCHES)))
     network.to("cpu", memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-    save_network(network, torch.ones(2, 3, 3 * SIDE_STEP, 4 * SIDE_STEP), out / NETWORK_FILE)
+    save_network(network, torch.ones(2, 3, 3 * SIDE_STEP, 4 * SIDE_STEP), out / NETWORK_FILE, ranges=ranges)
     (out / CHECKPOINT_FILE).unlink(missing_ok=True)
 
 

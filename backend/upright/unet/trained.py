@@ -9,7 +9,7 @@ import numpy as np
 
 from upright.errors import ModelError
 from upright.geometry import Pixels
-from upright.runtime.engine import Floats, Network, Precision, lower_precision, open_network, usable_cores
+from upright.runtime.engine import Floats, Network, open_network, usable_cores
 from upright.runtime.model_files import NETWORK_FILE
 from upright.unet import SIDE_STEP
 
@@ -37,7 +37,5 @@ class TrainedNetwork:
     def _network(self) -> Network:
         with self._opening:
             if self._opened is None:
-                # It learned in bfloat16, which therefore costs no accuracy.
-                precision: Precision = "bf16" if lower_precision() == "bf16" else "f32"
-                self._opened = open_network(self._path, precision=precision, callers=usable_cores())
+                self._opened = open_network(self._path, eight_bits=True, callers=usable_cores())
             return self._opened
