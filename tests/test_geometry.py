@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from upright.errors import InputError
 from upright.geometry import Affine, Box, View, angle_between, wrap_angle
 
 angles = st.floats(-720, 720)
@@ -41,3 +42,8 @@ def test_an_upright_view_holds_the_whole_outline(outline, angle, mirrored):
 def test_opencv_matrix_keeps_pixel_centres_aligned():
     halve = View.of_box(Box(0, 0, 4, 4), 2).slide_to_view
     assert halve.index_matrix @ (0.5, 0.5, 1) == pytest.approx((0, 0))
+
+
+def test_a_box_given_by_its_size_is_refused():
+    with pytest.raises(InputError, match="four edges"):
+        View.of_box(Box(1000, 900, 150, 150))

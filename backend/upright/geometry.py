@@ -12,6 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from upright.errors import InputError
+
 Points = NDArray[np.float64]
 Pixels = NDArray[np.uint8]
 
@@ -140,6 +142,8 @@ class View:
 
     @classmethod
     def of_box(cls, box: Box, downsample: float = 1.0) -> View:
+        if box.width < 0 or box.height < 0:
+            raise InputError(f"{box} is inside out: a box is given by its four edges, not by its size")
         transform = Affine.shift(-box.left, -box.top).then(Affine.scale(1 / downsample))
         return cls(transform, _whole_pixels(box.width / downsample), _whole_pixels(box.height / downsample))
 

@@ -79,12 +79,11 @@ class Overlay:
         rows, columns, cell = self.warp.grid.rows, self.warp.grid.columns, int(self.warp.grid.step)
         fixed, moving = self._padded(self.fixed.features, 0), self._padded(self.warped.features, radius)
         height, width = fixed.shape[:2]
-        product = np.empty_like(fixed)
-        planes = []
+        in_cells, planes = (rows, cell, columns, -1), []
         for x, y in shifts.astype(int) + radius:
-            cv2.multiply(fixed, moving[y : y + height, x : x + width], product)
-            strips = product.reshape(rows, cell, -1).sum(axis=1)
-            planes.append(blurred(strips.reshape(rows, columns, -1).sum(axis=2), _POOL).ravel())
+            shifted = moving[y : y + height, x : x + width].reshape(in_cells)
+            sums = np.einsum("rycx,rycx->rc", fixed.reshape(in_cells), shifted)
+            planes.append(blurred(sums, _POOL).ravel())
         return np.stack(planes, axis=1) / np.float32(cell * cell)
 
     @cached_property
