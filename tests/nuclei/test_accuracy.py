@@ -38,16 +38,7 @@ def test_two_scanners_give_one_ki_67_index(detector, shared):
     assert abs(first - second) <= 3
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(
-            "Bladder1",
-            marks=pytest.mark.xfail(reason="5.3 points off: it finds 128 of 187 nuclei", strict=True),
-        ),
-        "Lung1",
-    ],
-)
+@pytest.mark.parametrize("name", ["Bladder1", "Lung1"])
 def test_the_index_is_near_that_of_the_labels(detector, shared, name):
     folder = shared / "data/nuclei/deepliif/test"
     blue, green, red = cv2.split((cv2.imread(folder / f"{name}.mask.png") > 127).view(np.uint8))
