@@ -14,13 +14,14 @@ if TYPE_CHECKING:
 
 MAPS = 3
 # Raise it whenever the same weights would give other outlines.
-_VERSION = 2
+_VERSION = 1
 
 
 class BuiltInFinder:
     name = "built-in"
 
     def __init__(self) -> None:
+        # In floats: eight bits can lose the palest fat.
         self._network = TrainedNetwork(BUILT_IN_WEIGHTS / "sections", MAPS)
 
     @property

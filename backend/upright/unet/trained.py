@@ -15,8 +15,8 @@ from upright.unet import SIDE_STEP
 
 
 class TrainedNetwork:
-    def __init__(self, folder: Path, maps: int) -> None:
-        self._path, self._maps = folder / NETWORK_FILE, maps
+    def __init__(self, folder: Path, maps: int, *, eight_bits: bool = False) -> None:
+        self._path, self._maps, self._eight_bits = folder / NETWORK_FILE, maps, eight_bits
         self._opened: Network | None = None
         self._opening = threading.Lock()
 
@@ -37,5 +37,5 @@ class TrainedNetwork:
     def _network(self) -> Network:
         with self._opening:
             if self._opened is None:
-                self._opened = open_network(self._path, eight_bits=True, callers=usable_cores())
+                self._opened = open_network(self._path, eight_bits=self._eight_bits, callers=usable_cores())
             return self._opened
