@@ -21,11 +21,12 @@ from upright.nuclei.model import NucleiModel
 from upright.nuclei.outlines import outline_nuclei
 from upright.nuclei.records import Chunk, Nuclei
 from upright.nuclei.tiles import Tile, core_corner, read_tile, tiles_of, white_balanced
-from upright.runtime.engine import usable_cores
+from upright.runtime.engine import has_cuda, usable_cores
 from upright.runtime.folders import Folders
 from upright.slides import Slide
 
 _HALO_UM = 32.0
+_GPU_THREADS = 8  # More of them only queue for the interpreter's lock, and are slower.
 _TILES_KEPT = 200  # Three rows of a band of chunks, and the work ahead: about 100 MB.
 
 Mapped = dict[Tile, tuple[Maps, Pixels]]  # The cores of the tiles that are not glass.
@@ -39,7 +40,8 @@ class Detector:
         self.mappers = Mappers(model, folders)
         self._halo_px = min(round(_HALO_UM / model.mpp), model.core_px // 2)
         # Twice the cores, because a chunk's thread waits for its tiles.
-        self._pool = ThreadPoolExecutor(2 * usable_cores(), "nuclei")
+        threads = 2 * usable_cores()
+        self._pool = ThreadPoolExecutor(min(threads, _GPU_THREADS) if has_cuda() else threads, "nuclei")
         self._recent: OrderedDict[tuple[str, float, Tile], Future[Mapped]] = OrderedDict()
         self._lock = threading.Lock()
 

@@ -29,15 +29,17 @@ class Instances:
 
 
 def find_instances(maps: Maps, rules: Rules) -> Instances:
-    framed = np.pad(maps, ((0, 0), (1, 1), (1, 1)))
+    framed = np.zeros(np.add(maps.shape, (0, 2, 2)), np.uint8)
+    framed[:, 1:-1, 1:-1] = maps
     probability = np.arange(256, dtype=np.float32) / 255
     is_foreground = 1 - probability > np.array(rules.foreground, np.float32)[:, None]
     is_seed = probability > np.array(rules.seed, np.float32)[:, None]
     foreground, seeds = _threshold(framed, is_foreground, is_seed)
-    labels = np.asarray(cv2.connectedComponents(seeds, connectivity=8, ltype=cv2.CV_32S)[1], np.int32)
+    count, numbered = cv2.connectedComponents(seeds, connectivity=8, ltype=cv2.CV_32S)
+    labels = np.asarray(numbered, np.int32)
     _flood(labels.ravel(), foreground.ravel(), framed[INTERIOR].ravel(), labels.shape[1])
     runs = _runs(labels)
-    if _fill_holes(labels, runs, rules.hole_area):
+    if _fill_holes(labels, _may_enclose(runs, count, *labels.shape), rules.hole_area):
         runs = _runs(labels)
     leaders, pieces = np.unique(_join_runs(runs), return_inverse=True)
     votes = np.zeros((len(leaders), len(rules.seed)), np.int32)
@@ -121,21 +123,23 @@ def _runs(labels: Labels) -> Labels:
     return runs[:count]
 
 
-def _fill_holes(labels: Labels, runs: Labels, hole_area: int) -> bool:
-    """Return whether there were any."""
-    label, y, first, last = runs[np.argsort(runs[:, 0], kind="stable")].T
-    starts = np.flatnonzero(np.diff(label, prepend=0))
-    left, top = np.minimum.reduceat(first, starts), y[starts]
-    right, bottom = np.maximum.reduceat(last, starts), np.maximum.reduceat(y, starts)
-    # Only a nucleus that crosses some row twice, or that reaches the edge, can enclose anything.
-    crosses_twice = np.logical_or.reduceat(np.diff(y, prepend=-1) == 0, starts)
-    at_edge = (np.minimum(left, top) == 1) | (right == labels.shape[1] - 2) | (bottom == labels.shape[0] - 2)
-    boxes = np.stack([label[starts], left, top, right, bottom], axis=1)[crosses_twice | at_edge]
-    return _fill_within(labels, boxes, hole_area)
+@kernel
+def _may_enclose(runs: Labels, count: int, height: int, width: int) -> Labels:
+    """Label, left, top, right and bottom of each nucleus that crosses some row twice, or reaches the edge."""
+    boxes, chosen = np.zeros((count, 5), np.int32), np.zeros(count, np.bool_)
+    for run in range(len(runs)):
+        label, y, first, last = runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3]
+        box = boxes[label]
+        chosen[label] |= box[4] == y or min(first, y) == 1 or last == width - 2 or y == height - 2
+        if not box[0]:
+            box[0], box[1], box[2] = label, first, y
+        box[1], box[3], box[4] = min(box[1], first), max(box[3], last), y
+    return boxes[chosen]
 
 
 @kernel
-def _fill_within(labels: Labels, boxes: Labels, hole_area: int) -> bool:
+def _fill_holes(labels: Labels, boxes: Labels, hole_area: int) -> bool:
+    """Return whether there were any."""
     height, width = labels.shape
     seen, region, filled = np.empty(labels.shape, np.bool_), np.empty((labels.size, 2), np.int32), False
     for box in range(len(boxes)):

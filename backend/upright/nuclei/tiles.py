@@ -41,7 +41,8 @@ def is_glass(pixels: Pixels) -> bool:
     """Judged by contrast, not brightness, so that pale tissue is kept and tinted glass is not."""
     halved = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     spots = cv2.blur(halved, (4, 4))  # Dilutes dust, which is smaller than any nucleus.
-    return all(np.median(plane[::8, ::8]) - plane.min() < _LEAST_CONTRAST for plane in cv2.split(spots))
+    contrasts = (np.median(plane[::8, ::8]) - cv2.minMaxLoc(plane)[0] for plane in cv2.split(spots))
+    return all(contrast < _LEAST_CONTRAST for contrast in contrasts)
 
 
 def white_balanced(pixels: Pixels) -> Pixels:
