@@ -40,8 +40,9 @@ class Live:
         self.library, self.lab = library, library.lab
         self.events = Events()
         self.jobs = LongJobs(self.events)
-        self.sections = LiveSections(library, self.events)
         self.nuclei = LiveNuclei(library, self.events, self.jobs)
+        # The nuclei model loads once a case is upright, so as not to take a core from that.
+        self.sections = LiveSections(library, self.events, on_upright=self.nuclei.warm_up)
         self.images = SectionImages(library, self._finished_block)
         self._tabs: dict[str, _Tab] = {}
         self._lock = threading.RLock()
@@ -64,10 +65,10 @@ class Live:
             if len(self._tabs) > _TABS_KEPT:
                 self._drop(oldest := next(iter(self._tabs)))
                 del self._tabs[oldest]
-        if cases:
-            self.nuclei.warm_up()
 
     def news(self, tab: str, cursor: str | None, wait_s: float = POLL_S) -> News:
+        if cursor is None:  # a new tab
+            self.sections.warm_up()
         if state := self._tabs.get(tab):
             state.heard_at = time.monotonic()
             if not state.active:  # back from sleep

@@ -1,7 +1,7 @@
 """Sections, angles and matches for the cases that tabs have open."""
 
 import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from cachetools import TTLCache
@@ -12,6 +12,7 @@ from upright.api.sections import Block, SlideTask
 from upright.errors import UprightError
 from upright.jobs.alignment_tasks import MatchSections
 from upright.jobs.scheduler import Priority, Scheduler
+from upright.jobs.section_tasks import LoadBuiltIns
 from upright.jobs.task import Task
 from upright.jobs.worker import Worker
 from upright.runtime import cache
@@ -21,8 +22,9 @@ RETRY_AFTER_S = 30
 
 
 class LiveSections:
-    def __init__(self, library: Library, events: Events) -> None:
-        self._library, self._events = library, events
+    def __init__(self, library: Library, events: Events, on_upright: Callable[[], None]) -> None:
+        self._library, self._events, self._on_upright = library, events, on_upright
+        self._loading = iter([LoadBuiltIns()])
         self.worker = Worker(library.lab.folders)
         self.scheduler = Scheduler(self.worker, self)
         self._lock = threading.Lock()
@@ -31,9 +33,15 @@ class LiveSections:
 
     def want(self, owner: Hashable, case_ids: Sequence[str]) -> None:
         def plan() -> Task | None:
-            return next(filter(None, map(self._next_task, case_ids)), None)
+            task = next(filter(None, map(self._next_task, case_ids)), None)
+            if case_ids and (task is None or isinstance(task, MatchSections)):
+                self._on_upright()
+            return task
 
         self.scheduler.want(owner, Priority.IN_VIEW, plan)
+
+    def warm_up(self) -> None:
+        self.scheduler.want(LoadBuiltIns, Priority.IDLE, lambda: next(self._loading, None))
 
     def failure(self, block: Block, slide_id: str) -> str | None:
         with self._lock:
@@ -51,7 +59,8 @@ class LiveSections:
         pass
 
     def finished(self, task: Task, error: UprightError | None) -> None:
-        assert isinstance(task, SlideTask)
+        if not isinstance(task, SlideTask):
+            return
         if error:
             with self._lock:
                 self._failures[task] = str(error)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import shapely
 from shapely import MultiPolygon, Polygon
 
@@ -13,6 +14,7 @@ from upright.jobs.results import load_result, result_path, save_result
 from upright.orientation import Orientation
 from upright.runtime.folders import Folders
 from upright.sections import Tissue
+from upright.slides import slide_from_pixels
 
 Outline = Polygon | MultiPolygon
 
@@ -21,6 +23,17 @@ def read_outline(wkb: bytes) -> Outline:
     outline = shapely.from_wkb(wkb)
     assert isinstance(outline, Outline)
     return outline
+
+
+@dataclass(frozen=True)
+class LoadBuiltIns:
+    """Before a case is opened. Other models may take so long to load that they would hold it up."""
+
+    def run(self, folders: Folders) -> Iterable[None]:
+        glass = slide_from_pixels(np.full((32, 32, 3), 255, np.uint8), None)
+        loaded.finder(ModelRef(), folders).find(glass)
+        loaded.orientation_model(ModelRef(), folders).predict(glass, [shapely.box(8, 8, 24, 24)], None)
+        return ()
 
 
 @dataclass(frozen=True)
