@@ -19,7 +19,7 @@ MAPS = 6
 # Tissue away from the surface votes too, faintly, so that there is always a guess.
 TISSUE_VOTE = 0.003
 
-_LEAST_HAS_TOP, _LEAST_UNANIMITY, _LEAST_OPENNESS = 0.6, 0.7, 0.3
+_LEAST_HAS_TOP, _LEAST_UNANIMITY, _LEAST_OPENNESS = 0.6, 0.9, 0.3
 _MOST_DISAGREEMENT_DEG = 18
 # Chosen so that at least nine errors in ten lie within the spread.
 _LEAST_SPREAD_DEG, _DOUBT_DEG = 2, 30
