@@ -13,6 +13,7 @@ from tests.nuclei.making import squares_in
 from upright.errors import NotApplicableError, StoreError
 from upright.nuclei import Nuclei, chunk_codec
 from upright.nuclei.counts import count
+from upright.nuclei.model_folders import weights_key
 from upright.nuclei.store import NucleiStore
 from upright.slides import slide_from_pixels
 
@@ -142,3 +143,8 @@ def test_a_region_that_ends_at_a_chunk_needs_none_of_it(store):
 def test_a_region_that_crosses_itself_is_counted(store):
     store.write((0, 0), squares_in(store, (0, 0), [(10, 47), (47, 10)]))
     assert count(store, shapely.Polygon([(0, 0), (200, 200), (200, 0), (0, 200)])).total == 1
+
+
+def test_weights_keep_the_key_that_names_their_cached_nuclei(tmp_path):
+    (tmp_path / "weights").write_bytes(bytes(range(251)) * 20_000)
+    assert weights_key(tmp_path / "weights") == "420dc03f232752f3"

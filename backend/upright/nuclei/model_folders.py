@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import tomllib
+import zlib
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -14,7 +15,6 @@ from upright.nuclei.model import COMPACT, CONVNEXTS, MAX_VIEWS, NucleiModel, Rul
 from upright.runtime.engine import has_cuda
 from upright.runtime.files import fingerprint, replacing
 from upright.runtime.model_files import BUILT_IN_WEIGHTS, NETWORK_FILE
-from upright.slides.files import sample_digest
 
 BUILT_IN = BUILT_IN_WEIGHTS / "nuclei"
 _SETTINGS = "nuclei.json"
@@ -199,6 +199,15 @@ def _thresholds(path: Path) -> tuple[tuple[float, ...], tuple[float, ...]]:
     return tuple(map(float, found["best_fg_f1"])), tuple(map(float, found["best_seed_f1"]))
 
 
-def weights_key(path: Path) -> str:
-    """Checkpoints run to gigabytes, and training changes every part of one."""
-    return fingerprint(sample_digest(path))
+def weights_key(path: Path, blocks: int = 16, block_size: int = 1 << 17) -> str:
+    """Checkpoints run to gigabytes. The last block holds a checksum of every tensor in a PyTorch archive.
+
+    It names cached nuclei, which may have taken days, so it must not change.
+    """
+    size = path.stat().st_size
+    samples = []
+    with path.open("rb") as file:
+        for start in np.linspace(0, max(0, size - block_size), blocks):
+            file.seek(int(start))
+            samples.append(zlib.crc32(file.read(block_size)))
+    return fingerprint(size, *samples)
