@@ -38,7 +38,6 @@ class LiveNuclei:
         self._failures: TTLCache[tuple[str, Chunk], str] = TTLCache(65536, RETRY_AFTER_S)
         self._announced: TTLCache[tuple[str, Chunk], bool] = TTLCache(65536, 2)
         self._places: LRUCache[tuple[Hashable, str], Chunk] = LRUCache(1024)
-        self._warmed: WarmUp | None = None
         self._arrived: set[Chunk] = set()
 
     def want(self, owner: Hashable, fields: Sequence[Field]) -> None:
@@ -63,10 +62,7 @@ class LiveNuclei:
         self.scheduler.want(owner, Priority.IDLE, around)
 
     def warm_up(self) -> None:
-        task = WarmUp(self._lab.model("nuclei"))
-        if task != self._warmed:
-            self._warmed, once = task, iter([task])
-            self.scheduler.want(WarmUp, Priority.IDLE, lambda: next(once, None))
+        self.scheduler.prepare(WarmUp(self._lab.model("nuclei")))
 
     def compute(self, nuclei: SlideNuclei, region: BaseGeometry) -> Job:
         subject = nuclei.store.key, region.wkb

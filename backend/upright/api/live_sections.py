@@ -24,7 +24,6 @@ RETRY_AFTER_S = 30
 class LiveSections:
     def __init__(self, library: Library, events: Events, on_upright: Callable[[], None]) -> None:
         self._library, self._events, self._on_upright = library, events, on_upright
-        self._loading = iter([LoadBuiltIns()])
         self.worker = Worker(library.lab.folders)
         self.scheduler = Scheduler(self.worker, self)
         self._lock = threading.Lock()
@@ -41,7 +40,7 @@ class LiveSections:
         self.scheduler.want(owner, Priority.IN_VIEW, plan)
 
     def warm_up(self) -> None:
-        self.scheduler.want(LoadBuiltIns, Priority.IDLE, lambda: next(self._loading, None))
+        self.scheduler.prepare(LoadBuiltIns())
 
     def failure(self, block: Block, slide_id: str) -> str | None:
         with self._lock:

@@ -51,6 +51,7 @@ class Scheduler:
         self._runner, self._listener = runner, listener
         self._demands: dict[tuple[Hashable, Priority], _Demand] = {}
         self._changed = threading.Condition()
+        self._prepared: Task | None = None
         self._generation = 0
         self._turns = itertools.count()
         self._closed = threading.Event()
@@ -62,6 +63,13 @@ class Scheduler:
         with self._changed:
             self._demands.setdefault((owner, priority), _Demand(plan)).plan = plan
             self.reconsider()
+
+    def prepare(self, task: Task) -> None:
+        """Run the task in idle time, once however often in a row it is asked for."""
+        with self._changed:
+            if task != self._prepared:
+                self._prepared, once = task, iter([task])
+                self.want(self, Priority.IDLE, lambda: next(once, None))
 
     def drop(self, owner: Hashable) -> None:
         with self._changed:
