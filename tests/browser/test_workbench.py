@@ -156,6 +156,32 @@ def test_nuclei_are_dots_then_density_and_restyle_with_no_answer_from_the_server
     expect(screen.page.locator(".ramp")).to_be_visible()
 
 
+def test_the_density_map_of_a_nuclear_stain_follows_the_toggles_and_the_threshold(look, lab):
+    sox10 = lab.case("S27-00001")["slides"][1]
+    screen = look(lab)
+    screen.view(sox10, sox10["sections"][0])
+    screen.press("1", "n")
+    screen.button("Section").nth(1).click()
+    screen.nuclei_done()
+
+    def painted(action):
+        action()
+        screen.page.wait_for_timeout(300)
+        screen.rest()
+        screen.nuclei_done()
+        return screen.pixels().astype(int)
+
+    negative, positive = (
+        screen.page.locator(".legend").get_by_label(name) for name in ("negative", "positive")
+    )
+    everything, hot_spots, nothing = map(painted, (positive.check, negative.uncheck, positive.uncheck))
+    positive.check()
+    all_positive = painted(lambda: screen.page.get_by_label("Threshold").press("Home"))
+    whole, part, lowered = (np.abs(each - nothing).sum() for each in (everything, hot_spots, all_positive))
+    assert 0 < part < whole / 2
+    assert lowered > 1.5 * part
+
+
 def test_opening_a_case_while_the_server_is_away_says_so(look, lab):
     screen = look(lab)
     screen.page.locator(".case-card").first.wait_for()

@@ -117,6 +117,18 @@ def test_density_counts_by_cell_and_class(store):
     assert counts.sum() == counts[cells, cells + 1, 1] == 2
 
 
+def test_density_with_a_chromogen_counts_negative_and_positive(store):
+    nuclei = squares_in(store, (0, 0), [(10, 10), (30, 10), (50, 10)], classes=3)
+    store.write((0, 0), replace(nuclei, dab=np.array([200, 90, 5], np.uint8)))
+
+    def first_cell(*scoring):
+        density = store.density(*scoring)
+        return list(density[16:][: struct.unpack_from("<4I", density)[2]])
+
+    assert first_cell() == [0, 0, 0, 3]
+    assert [first_cell("dab", 90), first_cell("dab", 91), first_cell("red", 90)] == [[1, 2], [2, 1], [3, 0]]
+
+
 def test_a_count_says_how_much_of_its_region_is_computed(store):
     side = store.chunk_size
     nuclei = squares_in(store, (0, 0), [(400, 10), (500, 10), (10, 10)], classes=1)

@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
 from upright.errors import StoreError
 from upright.nuclei import chunk_codec
+from upright.nuclei.chromogens import DEFAULT_THRESHOLD, Chromogen
 from upright.nuclei.grid import STEPS_PER_PIXEL, Grid
 from upright.nuclei.model import MAX_VIEWS, NucleiModel
 from upright.nuclei.records import Chunk, Nuclei
@@ -24,6 +26,8 @@ from upright.runtime.files import fingerprint, replacing
 
 if TYPE_CHECKING:
     from upright.slides import Slide
+
+Bytes = NDArray[np.uint8]
 
 DENSITY_CELLS = 8  # Along a chunk's side.
 _CHUNK_NAME = re.compile(r"c\.(\d+)\.(\d+)")
@@ -39,7 +43,7 @@ class NucleiStore:
         self.key = fingerprint(chunk_codec.FORMAT, slide.id, f"{self.mpp:.9g}", model.key)
         self.path = slide_results / f"nuclei-{self.key}.zarr"
         self.chunk_size, self.columns, self.rows = self.grid.chunk_size, self.grid.columns, self.grid.rows
-        self._cell_counts: dict[Chunk, NDArray[np.uint8]] = {}
+        self._cell_counts: LRUCache[tuple[Chromogen | None, int], dict[Chunk, Bytes]] = LRUCache(4)
         self._counting_cells = threading.Lock()
 
     @classmethod
@@ -99,21 +103,26 @@ class NucleiStore:
         nuclei = self.read(chunk)
         return None if nuclei is None else nuclei.tile(outlines)
 
-    def density(self) -> bytes:
-        """Counts by cell and class over the whole slide. Each chunk is read once in this store's life."""
-        side, classes = DENSITY_CELLS, len(self.model.classes)
-        counts = np.zeros((self.rows, side, self.columns, side, classes), np.uint8)
-        with self._counting_cells:
-            for chunk in self.done():
-                if chunk not in self._cell_counts and (nuclei := self.read(chunk)) is not None:
-                    self._cell_counts[chunk] = self._count_cells(nuclei)
-                counts[chunk[1], :, chunk[0]] = self._cell_counts.get(chunk, 0)
-        return struct.pack("<4I", self.columns * side, self.rows * side, classes, side) + counts.tobytes()
+    def density(self, chromogen: Chromogen | None = None, threshold: int = DEFAULT_THRESHOLD) -> bytes:
+        """Counts by cell and class over the whole slide; with a chromogen, of negative and positive.
 
-    def _count_cells(self, nuclei: Nuclei) -> NDArray[np.uint8]:
-        shape = (DENSITY_CELLS, DENSITY_CELLS, len(self.model.classes))
+        A chunk is read once for each way of counting.
+        """
+        side, groups = DENSITY_CELLS, 2 if chromogen else len(self.model.classes)
+        counts = np.zeros((self.rows, side, self.columns, side, groups), np.uint8)
+        with self._counting_cells:
+            known = self._cell_counts.setdefault((chromogen, threshold), {})
+            for chunk in self.done():
+                if chunk not in known and (nuclei := self.read(chunk)) is not None:
+                    members = nuclei.positive(chromogen, threshold) if chromogen else nuclei.classes
+                    known[chunk] = self._count_cells(nuclei, members.view(np.uint8), groups)
+                counts[chunk[1], :, chunk[0]] = known.get(chunk, 0)
+        return struct.pack("<4I", self.columns * side, self.rows * side, groups, side) + counts.tobytes()
+
+    def _count_cells(self, nuclei: Nuclei, members: Bytes, groups: int) -> Bytes:
+        shape = (DENSITY_CELLS, DENSITY_CELLS, groups)
         x, y = nuclei.centre_steps.T.astype(np.intp) * DENSITY_CELLS // (self.grid.chunk_px * STEPS_PER_PIXEL)
-        cells = np.ravel_multi_index((y, x, nuclei.classes), shape, mode="clip")
+        cells = np.ravel_multi_index((y, x, members), shape, mode="clip")
         return np.bincount(cells, minlength=np.prod(shape)).clip(max=255).astype(np.uint8).reshape(shape)
 
     def _file(self, chunk: Chunk) -> Path:

@@ -83,9 +83,10 @@ def tile(slide_id: str, key: str, column: int, row: int, detail: Literal["outlin
 
 
 @resource.on("GET", f"{_NUCLEI}/<key>/density", BINARY)
-def density(slide_id: str, key: str) -> Response:
-    """Counts by cell and class over the whole slide."""
-    return cacheable(_nuclei(slide_id, key).store.density(), BINARY, for_ever=False)
+def density(slide_id: str, key: str, query: Scoring) -> Response:
+    """Counts by cell and class over the whole slide; with a `chromogen`, of negative and positive."""
+    counts = _nuclei(slide_id, key).store.density(query.chromogen, query.threshold)
+    return cacheable(counts, BINARY, for_ever=False)
 
 
 @resource.on("POST", f"{_NUCLEI}/counts")

@@ -9,7 +9,7 @@ test("a finished chunk is lacking until an image that was asked for after it has
   const arrived = vi.fn();
   const map = new DensityMap({ tiles: "tiles" } as NucleiIndex, server, arrived);
   map.markDone([0, 0]);
-  map.draw({} as Renderer, 0.5, [], 1);
+  map.draw({} as Renderer, 0.5, { groups: [], chromogen: null, threshold: 0 }, [], 1);
   map.markDone([1, 0]);
   expect(map.lacking).toHaveLength(2);
   await vi.waitFor(() => expect(arrived).toHaveBeenCalled());

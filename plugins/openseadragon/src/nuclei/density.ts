@@ -3,7 +3,7 @@ import { type Point, times } from "../geometry";
 import type { Server } from "../server";
 import type { NucleiIndex } from "../types";
 import type { Renderer } from "./renderer";
-import { densityPixels } from "./style";
+import { densityPixels, type Grouping } from "./style";
 import { type Density, decodeDensity } from "./tile";
 
 const REFRESH_MS = 700;
@@ -16,6 +16,7 @@ export class DensityMap {
   lacking: Point[] = [];
   #counts: Density | null = null;
   #painted = "";
+  #query = "";
 
   constructor(
     private index: NucleiIndex,
@@ -28,10 +29,21 @@ export class DensityMap {
     this.lacking.push(chunk);
   }
 
-  draw(renderer: Renderer, mpp: number, hidden: readonly string[], opacity: number): void {
+  draw(
+    renderer: Renderer,
+    mpp: number,
+    grouping: Grouping,
+    hidden: readonly string[],
+    opacity: number,
+  ): void {
+    const { groups, chromogen, threshold } = grouping;
+    const query = chromogen ? `?chromogen=${chromogen}&threshold=${threshold}` : "";
+    this.stale ||= query !== this.#query;
+    this.#query = query;
     if (this.stale && !this.loading) void this.#load();
-    if (!this.#counts) return;
-    const shown = this.index.model.classes.map((name) => !hidden.includes(name));
+    // When the stain is corrected, counts by class must not pass for negative and positive.
+    if (this.#counts?.classes !== groups.length) return;
+    const shown = groups.map(({ name }) => !hidden.includes(name));
     if (this.#painted !== String(shown)) {
       const cellPx = this.index.chunk_size / this.#counts.cellsPerChunk;
       const pixels = densityPixels(this.#counts, shown, ((cellPx * mpp) / 1000) ** 2);
@@ -47,7 +59,9 @@ export class DensityMap {
     this.loading = true;
     const covered = this.lacking.length;
     try {
-      const response = await this.server.fetch(`${this.index.tiles}/density`, { cache: "no-store" });
+      const response = await this.server.fetch(`${this.index.tiles}/density${this.#query}`, {
+        cache: "no-store",
+      });
       this.#counts = decodeDensity(await response.arrayBuffer());
       this.#painted = "";
       this.lacking = this.lacking.slice(covered);

@@ -75,7 +75,7 @@ export class NucleiLayer {
     this.#followSlide();
   }
 
-  /** Needs no request. */
+  /** Needs no request, except that the density map is counted again for another chromogen or threshold. */
   setStyle(change: Partial<NucleiStyle>): void {
     this.#style = { ...this.#style, ...change };
     this.#drawSoon();
@@ -137,8 +137,7 @@ export class NucleiLayer {
       renderer.drawHatching();
     }
     const { hidden, opacity } = this.#style;
-    if (detail === "density")
-      this.#density?.draw(renderer, slide.mpp, slide.nuclear_stain ? [] : hidden, opacity);
+    if (detail === "density") this.#density?.draw(renderer, slide.mpp, this.grouping, hidden, opacity);
     else this.#drawNuclei(chunks, inView, close, umPerPx);
 
     // Where single nuclei show, the whole field is computed, since it may hold tissue that is in no section.
