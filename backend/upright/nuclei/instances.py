@@ -1,16 +1,19 @@
 """HoVer-NeXt's post-processing: from probability maps to numbered nuclei."""
 
 from dataclasses import dataclass
+from functools import cache
 
-import cv2
 import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
 
+from upright.geometry import Points
 from upright.nuclei.kernels import kernel
 from upright.nuclei.model import Rules
 
 Labels = NDArray[np.int32]
+Whole = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 Maps = NDArray[np.uint8]  # 3 × height × width: these planes.
 BACKGROUND, INTERIOR, CLASS = range(3)  # Probabilities × 255, and the likeliest class counted from 0.
 
@@ -22,46 +25,51 @@ class Instances:
     """Nucleus i has the label i + 1. Labels and `starts` include a frame of one pixel around the maps."""
 
     labels: Labels
-    starts: NDArray[np.int64]  # Where each one's first pixel lies in the flattened labels.
-    centres: NDArray[np.float64]  # x, y in the maps.
+    starts: Whole  # Where each one's first pixel lies in the flattened labels.
+    centres: Points  # x, y in the maps.
     classes: NDArray[np.uint8]
-    kept: NDArray[np.bool_]  # Whether its area is within its class's limits.
+    kept: Flags  # Whether its area is within its class's limits.
 
 
 def find_instances(maps: Maps, rules: Rules) -> Instances:
-    framed = np.zeros(np.add(maps.shape, (0, 2, 2)), np.uint8)
-    framed[:, 1:-1, 1:-1] = maps
-    probability = np.arange(256, dtype=np.float32) / 255
-    is_foreground = 1 - probability > np.array(rules.foreground, np.float32)[:, None]
-    is_seed = probability > np.array(rules.seed, np.float32)[:, None]
-    foreground, seeds = _threshold(framed, is_foreground, is_seed)
-    count, numbered = cv2.connectedComponents(seeds, connectivity=8, ltype=cv2.CV_32S)
-    labels = np.asarray(numbered, np.int32)
-    _flood(labels.ravel(), foreground.ravel(), framed[INTERIOR].ravel(), labels.shape[1])
+    """All in kernels: threads that keep taking back the interpreter's lock could not keep up with a GPU."""
+    is_foreground, is_seed, limits = _tables(rules)
+    foreground, labels, interior = _threshold(maps, is_foreground, is_seed)
+    seeds = _number_pieces(labels, _runs(labels))
+    _flood(labels.ravel(), foreground.ravel(), interior.ravel(), labels.shape[1])
     runs = _runs(labels)
-    if _fill_holes(labels, _may_enclose(runs, count, *labels.shape), rules.hole_area):
+    if _fill_holes(labels, _may_enclose(runs, seeds + 1, *labels.shape), rules.hole_area):
         runs = _runs(labels)
-    leaders, pieces = np.unique(_join_runs(runs), return_inverse=True)
-    votes = np.zeros((len(leaders), len(rules.seed)), np.int32)
-    _relabel(labels, runs, pieces, framed[CLASS], votes)
-    areas, classes = votes.sum(axis=1), votes.argmax(axis=1)
-    kept = (areas > np.take(rules.least_area, classes)) & (areas < np.take(rules.greatest_area, classes))
-    _, y, first, last = runs.T
-    sums = [np.bincount(pieces, middle * (last - first + 1)) for middle in ((first + last) / 2, y)]
-    starts = y[leaders].astype(np.int64) * labels.shape[1] + first[leaders]
-    return Instances(
-        labels, starts, np.stack(sums, axis=1) / areas[:, None] - 0.5, classes.astype(np.uint8), kept
+    count = _number_pieces(labels, runs)
+    return Instances(labels, *_measure(labels, runs, count, maps, limits))
+
+
+@cache
+def _tables(rules: Rules) -> tuple[Flags, Flags, Whole]:
+    """By class: which bytes of the maps mean foreground, which mean a seed, and the limits on area."""
+    probability = np.arange(256, dtype=np.float32) / 255
+    return (
+        1 - probability > np.array(rules.foreground, np.float32)[:, None],
+        probability > np.array(rules.seed, np.float32)[:, None],
+        np.array([rules.least_area, rules.greatest_area], np.int64),
     )
 
 
 @kernel
-def _threshold(maps: Maps, is_foreground: NDArray[np.bool_], is_seed: NDArray[np.bool_]) -> tuple[Maps, Maps]:
-    foreground, seeds = np.zeros(maps.shape[1:], np.uint8), np.zeros(maps.shape[1:], np.uint8)
-    for y in range(1, maps.shape[1] - 1):
-        for x in range(1, maps.shape[2] - 1):
-            foreground[y, x] = is_foreground[maps[CLASS, y, x], maps[BACKGROUND, y, x]]
-            seeds[y, x] = is_seed[maps[CLASS, y, x], maps[INTERIOR, y, x]]
-    return foreground, seeds
+def _threshold(maps: Maps, is_foreground: Flags, is_seed: Flags) -> tuple[Maps, Labels, Maps]:
+    """The foreground, the seeds and the interior's probability, each in a frame of one pixel."""
+    framed = maps.shape[1] + 2, maps.shape[2] + 2
+    foreground, seeds, interior = (
+        np.zeros(framed, np.uint8),
+        np.zeros(framed, np.int32),
+        np.zeros(framed, np.uint8),
+    )
+    for y in range(maps.shape[1]):
+        for x in range(maps.shape[2]):
+            foreground[y + 1, x + 1] = is_foreground[maps[CLASS, y, x], maps[BACKGROUND, y, x]]
+            seeds[y + 1, x + 1] = is_seed[maps[CLASS, y, x], maps[INTERIOR, y, x]]
+            interior[y + 1, x + 1] = maps[INTERIOR, y, x]
+    return foreground, seeds, interior
 
 
 @kernel
@@ -176,8 +184,8 @@ def _fill_holes(labels: Labels, boxes: Labels, hole_area: int) -> bool:
 
 
 @kernel
-def _join_runs(runs: Labels) -> NDArray[np.int64]:
-    """For each run, the first run of its connected piece."""
+def _number_pieces(labels: Labels, runs: Labels) -> int:
+    """Give each connected piece of a label its own, in reading order, and return how many there are."""
     leaders, above = np.empty(len(runs), np.int64), 0
     for run in range(len(runs)):
         leaders[run] = run
@@ -194,15 +202,38 @@ def _join_runs(runs: Labels) -> NDArray[np.int64]:
                     theirs = leaders[theirs]
                 leaders[max(mine, theirs)] = min(mine, theirs)
             other += 1
+    count = 0
     for run in range(len(runs)):
-        leaders[run] = leaders[leaders[run]]
-    return leaders
+        leader = leaders[run]  # An earlier run of the piece, and so numbered already, or this one.
+        count += leader == run
+        number = count if leader == run else labels[runs[leader, 1], runs[leader, 2]]
+        for x in range(runs[run, 2], runs[run, 3] + 1):
+            labels[runs[run, 1], x] = number
+    return count
 
 
 @kernel
-def _relabel(labels: Labels, runs: Labels, pieces: NDArray[np.int64], classes: Maps, votes: Labels) -> None:
-    for run in range(len(runs)):
-        y, piece = runs[run, 1], pieces[run]
-        for x in range(runs[run, 2], runs[run, 3] + 1):
-            labels[y, x] = piece + 1
-            votes[piece, classes[y, x]] += 1
+def _measure(
+    labels: Labels, runs: Labels, count: int, maps: Maps, limits: Whole
+) -> tuple[Whole, Points, NDArray[np.uint8], Flags]:
+    """The fields of `Instances` that follow its labels."""
+    starts, centres = np.empty(count, np.int64), np.zeros((count, 2))
+    votes = np.zeros((count, limits.shape[1]), np.int32)
+    for run in range(len(runs) - 1, -1, -1):
+        y, first, last = runs[run, 1], runs[run, 2], runs[run, 3]
+        piece = labels[y, first] - 1
+        starts[piece] = y * labels.shape[1] + first
+        centres[piece, 0] += (first + last) / 2 * (last - first + 1)
+        centres[piece, 1] += y * (last - first + 1)
+        for x in range(first, last + 1):
+            votes[piece, maps[CLASS, y - 1, x - 1]] += 1
+    classes, kept = np.empty(count, np.uint8), np.empty(count, np.bool_)
+    for piece in range(count):
+        area, winner = 0, 0
+        for index in range(votes.shape[1]):
+            area += votes[piece, index]
+            winner = index if votes[piece, index] > votes[piece, winner] else winner
+        classes[piece], kept[piece] = winner, limits[0, winner] < area < limits[1, winner]
+        for axis in range(2):
+            centres[piece, axis] = centres[piece, axis] / area - 0.5
+    return starts, centres, classes, kept

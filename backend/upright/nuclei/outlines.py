@@ -6,12 +6,12 @@ from numpy.typing import NDArray
 from upright.geometry import Pixels, Points
 from upright.nuclei.chromogens import DENSITY_OF_LEVEL, chromogen_bytes
 from upright.nuclei.grid import STEPS_PER_PIXEL
-from upright.nuclei.instances import BACKGROUND, CLASS, INTERIOR, Labels, Maps, find_instances
+from upright.nuclei.instances import BACKGROUND, CLASS, INTERIOR, Flags, Labels, Maps, Whole, find_instances
 from upright.nuclei.kernels import kernel
 from upright.nuclei.model import Rules
 from upright.nuclei.records import Nuclei
 
-Whole = NDArray[np.int64]
+Steps = NDArray[np.int16]
 
 
 def outline_nuclei(
@@ -23,28 +23,39 @@ def outline_nuclei(
 ) -> Nuclei:
     """The nuclei whose centres lie in a square of the maps, in the maps' pixels from that square's corner."""
     found = find_instances(maps, rules)
-    corner = np.multiply(corner_px, STEPS_PER_PIXEL)
-    centres = np.rint(found.centres * STEPS_PER_PIXEL).astype(np.int64) - corner
-    chosen = np.flatnonzero(found.kept & ((centres >= 0) & (centres < side_px * STEPS_PER_PIXEL)).all(axis=1))
+    chosen, centres = _owned(found.centres, found.kept, *corner_px, side_px)
     edge_levels = 255 * (1 - np.array(rules.foreground))
-    vertices, counts = _trace_all(found.labels, found.starts[chosen], maps, edge_levels)
-    sums = _sum_densities(found.labels, len(found.kept), pixels, maps, DENSITY_OF_LEVEL)[chosen]
+    vertices, counts = _trace_all(found.labels, found.starts[chosen], maps, edge_levels, *corner_px)
+    densities = _mean_densities(found.labels, len(found.kept), chosen, pixels, maps, DENSITY_OF_LEVEL)
     return Nuclei(
         (0.0, 0.0),
         1 / STEPS_PER_PIXEL,
-        centres[chosen].astype(np.int16),
-        counts.astype(np.uint16),
-        (vertices - corner).astype(np.int16),
+        centres,
+        counts,
+        vertices,
         found.classes[chosen],
-        *chromogen_bytes(sums[:, :3] / sums[:, 3:]),
+        *chromogen_bytes(densities),
     )
 
 
 @kernel
-def _sum_densities(
-    labels: Labels, count: int, pixels: Pixels, maps: Maps, density: NDArray[np.float32]
+def _owned(centres: Points, kept: Flags, left: int, top: int, side: int) -> tuple[Whole, Steps]:
+    """Which nuclei have their centres in the square, and those centres."""
+    chosen, steps, count = np.empty(len(kept), np.int64), np.empty((len(kept), 2), np.int16), 0
+    for nucleus in range(len(kept)):
+        x = round(centres[nucleus, 0] * STEPS_PER_PIXEL) - left * STEPS_PER_PIXEL
+        y = round(centres[nucleus, 1] * STEPS_PER_PIXEL) - top * STEPS_PER_PIXEL
+        if kept[nucleus] and min(x, y) >= 0 and max(x, y) < side * STEPS_PER_PIXEL:
+            chosen[count], steps[count, 0], steps[count, 1] = nucleus, x, y
+            count += 1
+    return chosen[:count], steps[:count]
+
+
+@kernel
+def _mean_densities(
+    labels: Labels, count: int, chosen: Whole, pixels: Pixels, maps: Maps, density: NDArray[np.float32]
 ) -> Points:
-    """Weighted sums of RGB density, and of the weights. The rim, being part cytoplasm, weighs little."""
+    """Of red, green and blue in each chosen nucleus. The rim, being part cytoplasm, weighs little."""
     sums = np.zeros((count, 4))
     for y in range(pixels.shape[0]):
         for x in range(pixels.shape[1]):
@@ -54,14 +65,20 @@ def _sum_densities(
                 for channel in range(3):
                     sums[nucleus, channel] += weight * density[pixels[y, x, channel]]
                 sums[nucleus, 3] += weight
-    return sums
+    means = np.empty((len(chosen), 3))
+    for index in range(len(chosen)):
+        for channel in range(3):
+            means[index, channel] = sums[chosen[index], channel] / sums[chosen[index], 3]
+    return means
 
 
 @kernel
-def _trace_all(labels: Labels, starts: Whole, maps: Maps, edge_levels: Points) -> tuple[Whole, Whole]:
+def _trace_all(
+    labels: Labels, starts: Whole, maps: Maps, edge_levels: Points, corner_x: int, corner_y: int
+) -> tuple[Steps, NDArray[np.uint16]]:
     # Room for every side of every pixel; memory that stays untouched costs nothing.
     vertices, sides = np.empty((4 * labels.size, 2), np.int64), np.empty((4 * labels.size, 4))
-    counts, total = np.zeros(len(starts), np.int64), 0
+    counts, total = np.zeros(len(starts), np.uint16), 0
     for nucleus in range(len(starts)):
         left, top = starts[nucleus] % labels.shape[1], starts[nucleus] // labels.shape[1]
         length = _walk_round(labels, left, top, maps, edge_levels, sides)
@@ -74,11 +91,11 @@ def _trace_all(labels: Labels, starts: Whole, maps: Maps, edge_levels: Points) -
                 for axis in range(2):
                     ring[index, axis] = round(sides[index, 2 + axis] * STEPS_PER_PIXEL)
         for index in range(count):
-            ring[index, 0] += left * STEPS_PER_PIXEL - STEPS_PER_PIXEL // 2
-            ring[index, 1] += top * STEPS_PER_PIXEL - STEPS_PER_PIXEL // 2
+            ring[index, 0] += (left - corner_x) * STEPS_PER_PIXEL - STEPS_PER_PIXEL // 2
+            ring[index, 1] += (top - corner_y) * STEPS_PER_PIXEL - STEPS_PER_PIXEL // 2
         counts[nucleus] = count
         total += count
-    return vertices[:total], counts
+    return vertices[:total].astype(np.int16), counts
 
 
 @kernel

@@ -3,8 +3,10 @@
 import cv2
 import numpy as np
 
-from upright.geometry import Affine, Pixels, View
+from upright.geometry import Affine, Pixels, Points, View
 from upright.nuclei.grid import TILES_PER_CHUNK, Grid
+from upright.nuclei.instances import Whole
+from upright.nuclei.kernels import kernel
 from upright.nuclei.model import NucleiModel
 from upright.nuclei.records import Chunk
 from upright.slides import Slide
@@ -41,15 +43,50 @@ def is_glass(pixels: Pixels) -> bool:
     """Judged by contrast, not brightness, so that pale tissue is kept and tinted glass is not."""
     halved = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     spots = cv2.blur(halved, (4, 4))  # Dilutes dust, which is smaller than any nucleus.
-    contrasts = (np.median(plane[::8, ::8]) - cv2.minMaxLoc(plane)[0] for plane in cv2.split(spots))
-    return all(contrast < _LEAST_CONTRAST for contrast in contrasts)
+    return _greatest_contrast(np.asarray(spots, np.uint8)) < _LEAST_CONTRAST
 
 
 def white_balanced(pixels: Pixels) -> Pixels:
     """Scanners give glass a tint, which would read as stain. A tile's brightest parts stand for its glass."""
-    sample = pixels[::12, ::12].reshape(-1, 3)
-    scanned = sample[sample.min(axis=1) < 255]
-    if not len(scanned):
-        return pixels
-    white = np.sort(scanned, axis=0, kind="stable")[int(0.95 * len(scanned))].clip(_DARKEST_GLASS)
-    return np.asarray(cv2.transform(pixels, np.diag(255 / white)))
+    return np.asarray(cv2.transform(pixels, _whitening(pixels)))
+
+
+@kernel
+def _greatest_contrast(spots: Pixels) -> float:
+    """How far the darkest spot lies below the median, in the colour where that is furthest."""
+    counts, contrast = np.zeros((3, 256), np.int64), 0.0
+    for channel in range(3):
+        darkest = 255
+        for y in range(spots.shape[0]):
+            for x in range(spots.shape[1]):
+                darkest = min(darkest, spots[y, x, channel])
+        for level in spots[::8, ::8, channel].flat:
+            counts[channel, level] += 1
+        total = counts[channel].sum()
+        median = (_ranked(counts[channel], (total - 1) // 2) + _ranked(counts[channel], total // 2)) / 2
+        contrast = max(contrast, median - darkest)
+    return contrast
+
+
+@kernel
+def _whitening(pixels: Pixels) -> Points:
+    counts, matrix = np.zeros((3, 256), np.int64), np.zeros((3, 3))
+    for y in range(0, pixels.shape[0], 12):
+        for x in range(0, pixels.shape[1], 12):
+            scanned = min(pixels[y, x, 0], pixels[y, x, 1], pixels[y, x, 2]) < 255
+            for channel in range(3):
+                counts[channel, pixels[y, x, channel]] += scanned
+    for channel in range(3):
+        white = _ranked(counts[channel], int(0.95 * counts[channel].sum()))
+        matrix[channel, channel] = 255 / max(white, _DARKEST_GLASS)
+    return matrix
+
+
+@kernel
+def _ranked(counts: Whole, rank: int) -> int:
+    """The level with that rank among those counted, or 255 if there are none."""
+    for level in range(255):
+        rank -= counts[level]
+        if rank < 0:
+            return level
+    return 255
