@@ -40,7 +40,7 @@ def run(scratch: Path) -> Iterator[Row]:
     tiny = load_model(Path(trained) if trained else _random_tiny(scratch / "tiny", built_in.model))
     detector = Detector(tiny, folders)
     if not trained:
-        detector.mappers.agreement = Agreement(1, 1)
+        detector.mappers.agreements = dict.fromkeys(detector.mappers.agreements, Agreement(1, 1))
     cost = _file_to_cache(detector, path, folders)[1]
     work = f"Nuclei, Tiny ({detector.mappers.precision}, views: {tiny.views})"
     yield Row(work, cost, "s/mm²", peer_name, peer * tiny.views)

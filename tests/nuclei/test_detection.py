@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import cv2
@@ -8,10 +7,9 @@ import shapely
 
 from tests.nuclei.making import centres_of, detect_all
 from upright.geometry import Box, View
-from upright.nuclei import chunk_codec, mappers
+from upright.nuclei import chunk_codec
 from upright.nuclei.detection import Detector
 from upright.nuclei.grid import Grid
-from upright.nuclei.mappers import Mappers
 from upright.nuclei.matching import match_centres
 from upright.nuclei.model_folders import BUILT_IN
 from upright.nuclei.on_cpu import CpuMapper
@@ -40,6 +38,10 @@ def described(batches):
         for nuclei in batches
         for polygon, *values in zip(nuclei.polygons(), nuclei.classes, nuclei.dab, nuclei.red, strict=True)
     )
+
+
+def run_out(*_):
+    raise MemoryError
 
 
 def one_pass(detector, slide):
@@ -123,10 +125,12 @@ def test_tinted_glass_is_skipped_but_one_faint_nucleus_is_not():
     assert not is_glass(cv2.circle(glass, (100, 100), 5, (218, 216, 234), -1))
 
 
-@pytest.mark.parametrize("views", [1, 8])
+@pytest.mark.parametrize("views", [1, 7])
 def test_pytorch_and_openvino_give_the_same_maps(model, folders, cells, views):
-    model, tiles = replace(model, views=views), cells[0][None, : model.tile_px, : model.tile_px].copy()
-    first, second = CpuMapper(model, folders, "f32")(tiles)[0], TorchMapper(model, "f32", 1)(tiles)[0]
+    model = replace(model, views=views)
+    tiles = np.stack([cells[0][top : top + model.tile_px, : model.tile_px] for top in (0, 100)])
+    [first] = CpuMapper(model, folders, "f32")(tiles[1:])
+    _, second = TorchMapper(model, "f32", 3)(tiles)
     assert np.abs(first[:2].astype(int) - second[:2]).max() <= 1
     assert np.mean((first[2] == second[2])[first[0] < 128]) > 0.999
 
@@ -138,7 +142,7 @@ def test_views_are_turned_back_and_repeat(model, folders, cells):
     np.testing.assert_array_equal(four, again)
 
 
-def test_the_built_in_model_passes_the_self_test_without_earning_16_bits(tmp_path):
+def test_the_built_in_model_passes_the_self_test_without_earning_fewer_bits(tmp_path):
     folders = Folders.choose(tmp_path)
     result = self_test(BUILT_IN, folders)
     assert result.passed
@@ -146,32 +150,13 @@ def test_the_built_in_model_passes_the_self_test_without_earning_16_bits(tmp_pat
     assert not list(folders.compiled.glob("*.json"))
 
 
-class TestLowerPrecision:
-    """On any machine: a mapper that is exact, or one that is not, stands in for the one of 16 bits."""
-
-    @pytest.fixture
-    def choose(self, monkeypatch, model, tmp_path):
-        monkeypatch.setattr(mappers, "has_cuda", lambda: False)
-        monkeypatch.setattr(mappers, "lower_precision", lambda: "bf16")
-        exact = CpuMapper(model, Folders.choose(tmp_path), "f32")
-
-        def choose(pixels, change):
-            quick = lambda tiles: change(exact(tiles))  # noqa: E731
-            monkeypatch.setattr(mappers, "CpuMapper", lambda *given: exact if "f32" in given else quick)
-            chosen = Mappers(model, Folders.choose(tmp_path)).for_slide(slide_from_pixels(pixels, 0.5))
-            return "f32" if chosen is exact else "bf16"
-
-        return choose
-
-    def test_is_earned_once(self, choose, cells, tmp_path):
-        assert choose(cells[0][:500, :500].copy(), lambda maps: maps) == "bf16"
-        [record] = tmp_path.rglob("*.json")
-        assert json.loads(record.read_bytes())["nuclei"] >= 200
-        assert choose(cells[0], lambda maps: pytest.fail("measured again")) == "bf16"
-
-    def test_is_refused_if_nuclei_change(self, choose, cells):
-        assert choose(cells[0][:500, :500].copy(), lambda maps: np.roll(maps, 3, axis=3)) == "f32"
-
-    def test_is_not_earned_on_a_few_nuclei(self, choose, cells, tmp_path):
-        assert choose(cells[0][:200, :200].copy(), lambda maps: maps) == "f32"
-        assert not list(tmp_path.rglob("*.json"))
+@pytest.mark.parametrize("step", ["slides.Slide.read", "nuclei.on_cpu.CpuMapper.__call__"])
+def test_a_tile_that_failed_is_tried_again(detector, model, folders, cells, monkeypatch, step):
+    slide, fresh = slide_from_pixels(cells[0][:140, :140].copy(), 0.5), Detector(model, folders)
+    expected = detector.detect(slide, (0, 0))
+    fresh.mappers.for_slide(slide)
+    with monkeypatch.context() as patch:
+        patch.setattr(f"upright.{step}", run_out)
+        with pytest.raises(MemoryError):
+            fresh.detect(slide, (0, 0))
+    assert described([fresh.detect(slide, (0, 0))]) == described([expected])

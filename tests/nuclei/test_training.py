@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 import timm
 import torch
@@ -13,6 +14,7 @@ from tests.nuclei.making import maps_of, outlined
 from upright.cli import program
 from upright.errors import InputError, ModelError
 from upright.nuclei import load_model
+from upright.nuclei.model_folders import BUILT_IN
 from upright.nuclei.networks import FIRST_CLASS
 from upright.nuclei.training import crops
 from upright.nuclei.training.chance import Chance
@@ -21,6 +23,7 @@ from upright.nuclei.training.labelled import BROAD_CLASSES, hold_out, read_label
 from upright.nuclei.training.losses import Balance, label_loss
 from upright.nuclei.training.scores import Scores
 from upright.nuclei.training.teacher import Teacher
+from upright.runtime.eight_bits import RANGES_NOTE
 
 
 def discs(side=96):
@@ -57,6 +60,16 @@ def test_training_learns_and_its_folder_is_scored(tmp_path, folders):
     result = CliRunner().invoke(program, ["evaluate", "nuclei", *options, "--model", str(out), "--json"])
     assert json.loads(result.stdout)[str(labelled)]["detection F1"] > 0.9
     assert "is there already" in str(CliRunner().invoke(program, training).exception)
+
+
+def test_no_steps_fit_a_trained_model_to_eight_bits_and_keep_its_thresholds(tmp_path, model):
+    labelled, out = labelled_folder(tmp_path / "labelled"), tmp_path / "model"
+    command = ["train", "nuclei", str(labelled), "--mpp", "0.5", "--data-dir", str(tmp_path), "-o", str(out)]
+    command += ["--steps", "0", "--batch-size", "2"]
+    assert "give --start-from" in str(CliRunner().invoke(program, command).exception)
+    CliRunner().invoke(program, [*command, "--start-from", str(BUILT_IN)], catch_exceptions=False)
+    assert load_model(out).rules == model.rules
+    assert [note.key for note in onnx.load(out / "network.onnx").metadata_props] == [RANGES_NOTE]
 
 
 def test_targets_follow_the_warped_picture(tmp_path):

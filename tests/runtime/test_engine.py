@@ -106,7 +106,7 @@ def test_eight_bits_need_ranges_and_then_stay_close(tmp_path):
     save_network(module, pictures, tmp_path / "ranged.onnx", ranges=input_ranges(module, [pictures]))
     exact = open_network(tmp_path / "ranged.onnx")(pictures.numpy())
     plain, rounded = (
-        open_network(tmp_path / f"{name}.onnx", eight_bits=True)(pictures.numpy())
+        open_network(tmp_path / f"{name}.onnx", precision="i8")(pictures.numpy())
         for name in ("plain", "ranged")
     )
     assert np.array_equal(plain, exact)

@@ -47,7 +47,7 @@ def test_a_stopped_run_resumes_learns_and_leaves_a_network_that_runs(tmp_path, m
     assert notes[0].startswith("step 3,")
     assert [path.name for path in tmp_path.iterdir()] == [NETWORK_FILE]
     sample = dark_squares(np.random.default_rng(99), None)[0][0]
-    [found] = TrainedNetwork(tmp_path, 1, eight_bits=True)(sample[..., :3])
+    [found] = TrainedNetwork(tmp_path, 1, "i8")(sample[..., :3])
     assert ((found > 0) == (sample[::8, ::8, 3] > 0)).mean() > 0.9
     with pytest.raises(ModelError, match="some other task"):
         TrainedNetwork(tmp_path, 6)(sample[..., :3])

@@ -23,9 +23,7 @@ from upright.jobs.scheduler import Priority, Scheduler
 from upright.jobs.task import Task
 from upright.jobs.worker import Worker
 from upright.nuclei.records import Chunk
-
-# Few enough that a new field waits only briefly, and enough for reading to overlap the network.
-_CHUNKS_A_TASK = 3
+from upright.runtime.engine import has_cuda, usable_cores
 
 Field = tuple[SlideRecord, SlideNuclei, Sequence[Chunk]]
 
@@ -61,8 +59,8 @@ class LiveNuclei:
         self.scheduler.want(owner, Priority.IN_VIEW, in_view)
         self.scheduler.want(owner, Priority.IDLE, around)
 
-    def warm_up(self) -> None:
-        self.scheduler.prepare(WarmUp(self._lab.model("nuclei")))
+    def warm_up(self, record: SlideRecord) -> None:
+        self.scheduler.prepare(WarmUp(self._lab.model("nuclei"), record.ref))
 
     def compute(self, nuclei: SlideNuclei, region: BaseGeometry) -> Job:
         subject = nuclei.store.key, region.wkb
@@ -106,7 +104,7 @@ class LiveNuclei:
         """Chunks leave the queue only once they are there; one that failed lately is passed over."""
         batch: list[Chunk] = []
         failed: list[Chunk] = []
-        while queue and len(batch) < _CHUNKS_A_TASK:
+        while queue and len(batch) < _chunks_a_task():
             chunk = queue.popleft()
             if nuclei.store.has(chunk):
                 if announce:  # another process may have computed it since the tab last looked
@@ -137,3 +135,8 @@ class LiveNuclei:
                 return
             self._announced[key, chunk] = True
         self._events.add(NucleiArrived(slide_id, key, chunk))
+
+
+def _chunks_a_task() -> int:
+    """Few enough that a new field waits only briefly, and enough to keep the GPU or every core busy."""
+    return 48 if has_cuda() else usable_cores() + 1

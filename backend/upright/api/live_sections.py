@@ -8,6 +8,7 @@ from cachetools import TTLCache
 
 from upright.api.events import Events, SlideChanged
 from upright.api.library import Library
+from upright.api.records import SlideRecord
 from upright.api.sections import Block, SlideTask
 from upright.errors import UprightError
 from upright.jobs.alignment_tasks import MatchSections
@@ -22,7 +23,7 @@ RETRY_AFTER_S = 30
 
 
 class LiveSections:
-    def __init__(self, library: Library, events: Events, on_upright: Callable[[], None]) -> None:
+    def __init__(self, library: Library, events: Events, on_upright: Callable[[SlideRecord], None]) -> None:
         self._library, self._events, self._on_upright = library, events, on_upright
         self.worker = Worker(library.lab.folders)
         self.scheduler = Scheduler(self.worker, self)
@@ -34,7 +35,8 @@ class LiveSections:
         def plan() -> Task | None:
             task = next(filter(None, map(self._next_task, case_ids)), None)
             if case_ids and (task is None or isinstance(task, MatchSections)):
-                self._on_upright()
+                for block in self._blocks(case_ids[0])[:1]:
+                    self._on_upright(block.slides[0].record)
             return task
 
         self.scheduler.want(owner, Priority.IN_VIEW, plan)
@@ -65,9 +67,12 @@ class LiveSections:
                 self._failures[task] = str(error)
         self._events.add(SlideChanged(task.slide.id))
 
-    def _next_task(self, case_id: str) -> Task | None:
+    def _blocks(self, case_id: str) -> list[Block]:
         case = self._library.cases().get(case_id)
-        blocks = self._library.blocks(self._library.open_case(case)) if case else []
+        return self._library.blocks(self._library.open_case(case)) if case else []
+
+    def _next_task(self, case_id: str) -> Task | None:
+        blocks = self._blocks(case_id)
         missing = [task for block in blocks for task in block.missing]
         slide_ids = {slide.record.id for block in blocks for slide in block.slides}
         for slide_id in slide_ids:

@@ -31,10 +31,13 @@ class DetectNuclei:
 
 @dataclass(frozen=True)
 class WarmUp:
-    """Load the network before anyone asks for nuclei."""
+    """Load the network, and let a slide settle its precision, before anyone asks for nuclei."""
 
     model: ModelRef
+    slide: SlideRef
 
     def run(self, folders: Folders) -> Iterable[None]:
-        loaded.detector(loaded.nuclei_model(self.model, folders), folders).warm_up()
+        detector = loaded.detector(loaded.nuclei_model(self.model, folders), folders)
+        detector.warm_up()
+        detector.mappers.for_slide(self.slide.open())
         return ()

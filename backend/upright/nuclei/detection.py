@@ -9,27 +9,28 @@ from collections import OrderedDict, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
 from upright.geometry import Pixels
+from upright.nuclei.batching import Batches
 from upright.nuclei.grid import Grid
 from upright.nuclei.instances import BACKGROUND, Maps
-from upright.nuclei.mappers import Mapper, Mappers
+from upright.nuclei.mappers import Mappers
 from upright.nuclei.model import NucleiModel
 from upright.nuclei.outlines import outline_nuclei
 from upright.nuclei.records import Chunk, Nuclei
-from upright.nuclei.tiles import Tile, core_corner, read_tile, tiles_of, white_balanced
+from upright.nuclei.tiles import Tile, core_corner, is_glass, read_tile, tiles_of, white_balanced
 from upright.runtime.engine import has_cuda, usable_cores
 from upright.runtime.folders import Folders
 from upright.slides import Slide
 
 _HALO_UM = 32.0
-_GPU_THREADS = 8  # More of them only queue for the interpreter's lock, and are slower.
+_GPU_THREADS = 4  # To read, and as many to outline. More only queue for the interpreter's lock.
+_GPU_LANES = 2  # One batch runs while the next is sent.
 _TILES_KEPT = 200  # Three rows of a band of chunks, and the work ahead: about 100 MB.
 
-Mapped = dict[Tile, tuple[Maps, Pixels]]  # The cores of the tiles that are not glass.
+Started = Future[tuple[Future[Maps], Pixels] | None]  # The maps and pixels of a tile's core; None for glass.
 
 
 class Detector:
@@ -39,17 +40,20 @@ class Detector:
         self.model = model
         self.mappers = Mappers(model, folders)
         self._halo_px = min(round(_HALO_UM / model.mpp), model.core_px // 2)
-        # Twice the cores, because a chunk's thread waits for its tiles.
-        threads = 2 * usable_cores()
-        self._pool = ThreadPoolExecutor(min(threads, _GPU_THREADS) if has_cuda() else threads, "nuclei")
-        self._recent: OrderedDict[tuple[str, float, Tile], Future[Mapped]] = OrderedDict()
+        threads = min(usable_cores(), _GPU_THREADS) if has_cuda() else usable_cores()
+        # Apart, so that chunks that wait for their tiles never keep the next tiles from being read.
+        self._reading = ThreadPoolExecutor(threads, "nuclei-reading")
+        self._outlining = ThreadPoolExecutor(threads, "nuclei-outlining")
+        self._batches: Batches | None = None
+        self._recent: OrderedDict[tuple[str, float, Tile], Started] = OrderedDict()
         self._lock = threading.Lock()
 
     def warm_up(self) -> None:
         """Load and compile all that the first chunk will need."""
         white = np.full((1, self.model.tile_px, self.model.tile_px, 3), 255, np.uint8)
+        is_glass(white[0])
         for mapper in self.mappers.needed():
-            outline_nuclei(mapper(white)[0], self.model.core_of(white[0]), self.model.rules)
+            outline_nuclei(mapper(white)[0], white_balanced(self.model.core_of(white[0])), self.model.rules)
 
     def detect(self, slide: Slide, chunk: Chunk) -> Nuclei:
         [(_, nuclei)] = self.detect_many(slide, [chunk])
@@ -57,49 +61,41 @@ class Detector:
 
     def detect_many(self, slide: Slide, chunks: Iterable[Chunk]) -> Iterator[tuple[Chunk, Nuclei]]:
         """In the order given. It works only a little ahead, so to cancel, stop iterating."""
-        grid, remaining = Grid.of(slide, self.model), iter(chunks)
+        grid = Grid.of(slide, self.model)
         mapper = self.mappers.for_slide(slide)
+        if (batches := self._batches) is None or batches.mapper is not mapper:
+            batches = self._batches = Batches(mapper, _GPU_LANES if has_cuda() else usable_cores())
         started: deque[tuple[Chunk, Future[Nuclei]]] = deque()
-        while group := list(islice(remaining, mapper.batch_size)):
-            tiles = self._start_tiles(
-                slide, grid, mapper, [tile for chunk in group for tile in tiles_of(chunk)]
-            )
-            started.extend((chunk, self._pool.submit(self._outline, grid, chunk, tiles)) for chunk in group)
-            while len(started) > max(usable_cores(), 2 * mapper.batch_size):
-                chunk, nuclei = started.popleft()
-                yield chunk, nuclei.result()
+        for chunk in chunks:
+            tiles = {tile: self._start(slide, grid, batches, tile) for tile in tiles_of(chunk)}
+            started.append((chunk, self._outlining.submit(self._outline, grid, chunk, tiles)))
+            if len(started) > max(usable_cores(), 2 * mapper.batch_size):
+                oldest, nuclei = started.popleft()
+                yield oldest, nuclei.result()
         for chunk, nuclei in started:
             yield chunk, nuclei.result()
 
-    def _start_tiles(
-        self, slide: Slide, grid: Grid, mapper: Mapper, tiles: list[Tile]
-    ) -> dict[Tile, Future[Mapped]]:
-        keys = {tile: (slide.id, grid.downsample, tile) for tile in tiles}
+    def _start(self, slide: Slide, grid: Grid, batches: Batches, tile: Tile) -> Started:
+        key = slide.id, grid.downsample, tile
         with self._lock:
-            known = {tile: self._recent.pop(key, None) for tile, key in keys.items()}
-            futures = {tile: f for tile, f in known.items() if f and not (f.done() and f.exception())}
-            missing = (tile for tile in keys if tile not in futures)
-            while batch := list(islice(missing, mapper.batch_size)):
-                futures |= dict.fromkeys(batch, self._pool.submit(self._map, slide, grid, mapper, batch))
-            self._recent.update((keys[tile], future) for tile, future in futures.items())
-            while len(self._recent) > _TILES_KEPT + 8 * mapper.batch_size:
+            started = self._recent.pop(key, None)
+            if started is None or _has_failed(started):
+                started = self._reading.submit(self._read, slide, grid, batches, tile)
+            self._recent[key] = started
+            while len(self._recent) > _TILES_KEPT + 8 * batches.mapper.batch_size:
                 self._recent.popitem(last=False)
-        return futures
+        return started
 
-    def _map(self, slide: Slide, grid: Grid, mapper: Mapper, tiles: list[Tile]) -> Mapped:
-        tissue = {
-            tile: pixels for tile in tiles if (pixels := read_tile(slide, grid, self.model, tile)) is not None
-        }
-        if not tissue:
-            return {}
-        maps = mapper(np.stack(list(tissue.values())))
-        return {
-            tile: (maps[index], white_balanced(self.model.core_of(pixels)))
-            for index, (tile, pixels) in enumerate(tissue.items())
-        }
+    def _read(
+        self, slide: Slide, grid: Grid, batches: Batches, tile: Tile
+    ) -> tuple[Future[Maps], Pixels] | None:
+        pixels = read_tile(slide, grid, self.model, tile)
+        return (
+            None if pixels is None else (batches.submit(pixels), white_balanced(self.model.core_of(pixels)))
+        )
 
-    def _outline(self, grid: Grid, chunk: Chunk, tiles: dict[Tile, Future[Mapped]]) -> Nuclei:
-        tissue = {tile: mapped for tile in tiles_of(chunk) if (mapped := tiles[tile].result().get(tile))}
+    def _outline(self, grid: Grid, chunk: Chunk, tiles: dict[Tile, Started]) -> Nuclei:
+        tissue = {tile: (read[0].result(), read[1]) for tile in tiles if (read := tiles[tile].result())}
         if not tissue or chunk not in grid:
             return Nuclei.none(grid.origin(chunk), grid.unit)
         corner = np.multiply(chunk, grid.chunk_px)
@@ -113,5 +109,16 @@ class Detector:
             right, bottom = min(x + self.model.core_px, size[0]), min(y + self.model.core_px, size[1])
             maps[:, top:bottom, left:right] = tile_maps[:, top - y : bottom - y, left - x : right - x]
             pixels[top:bottom, left:right] = tile_pixels[top - y : bottom - y, left - x : right - x]
-        nuclei = outline_nuclei(maps, pixels, self.model.rules, tuple(corner - start), grid.chunk_px)
+        nuclei = outline_nuclei(
+            maps, pixels, self.model.rules, tuple((corner - start).tolist()), grid.chunk_px
+        )
         return replace(nuclei, origin=grid.origin(chunk), unit=grid.unit)
+
+
+def _has_failed(started: Started) -> bool:
+    if not started.done():
+        return False
+    if started.exception():
+        return True
+    read = started.result()
+    return bool(read and read[0].done() and read[0].exception())

@@ -1,14 +1,15 @@
 """Choose what turns a model's tiles into maps on this machine, and at which precision."""
 
 import threading
+from pathlib import Path
 from typing import Protocol
 
 from upright.geometry import Pixels
 from upright.nuclei.instances import Maps
-from upright.nuclei.model import NucleiModel
+from upright.nuclei.model import COMPACT, NucleiModel
 from upright.nuclei.on_cpu import CpuMapper
 from upright.nuclei.precision import LEAST_AGREEMENT, LEAST_NUCLEI, Agreement, measure_agreement
-from upright.runtime.engine import Precision, has_cuda, lower_precision
+from upright.runtime.engine import Precision, has_cuda, lower_precision, runs_in_eight_bits
 from upright.runtime.folders import Folders
 from upright.slides import Slide
 
@@ -23,19 +24,22 @@ class Mapper(Protocol):
 class Mappers:
     def __init__(self, model: NucleiModel, folders: Folders) -> None:
         self._model, self._folders = model, folders
-        self.lower: Precision | None = "f16" if has_cuda() else lower_precision()
-        self._record = (
-            folders.compiled / f"nuclei-{model.key}-{'cuda' if has_cuda() else 'cpu'}-{self.lower}.json"
-        )
-        self.agreement = Agreement.load(self._record)
+        self.agreements = {lower: Agreement.load(self._record(lower)) for lower in _lower_precisions(model)}
         self._opened: dict[Precision, Mapper] = {}
         self._too_sparse: set[tuple[str, float | None]] = set()
         self._lock = threading.RLock()
 
     @property
+    def hoped_for(self) -> Precision:
+        """The fastest precision that has not been refused."""
+        left = (
+            lower for lower, found in self.agreements.items() if not found or found.share >= LEAST_AGREEMENT
+        )
+        return next(left, "f32")
+
+    @property
     def precision(self) -> Precision:
-        earned = self.agreement and self.agreement.share >= LEAST_AGREEMENT
-        return self.lower if self.lower and earned else "f32"
+        return self.hoped_for if self.agreements.get(self.hoped_for) else "f32"
 
     def at(self, precision: Precision) -> Mapper:
         with self._lock:
@@ -45,18 +49,16 @@ class Mappers:
 
     def needed(self) -> list[Mapper]:
         """Those that the next slide will use."""
-        return [
-            self.at(self.precision),
-            *([self.at(self.lower)] if self.lower and not self.agreement else []),
-        ]
+        return [self.at(precision) for precision in {self.precision, self.hoped_for}]
 
     def for_slide(self, slide: Slide) -> Mapper:
-        """The first slide with enough nuclei decides the precision. Until then it is 32 bits."""
+        """The first real slide with enough nuclei decides the precision. Until then it is 32 bits."""
         with self._lock:
-            if self.lower and not self.agreement and (slide.id, slide.mpp) not in self._too_sparse:
-                self.agreement = Agreement.load(self._record) or self._decide(slide, self.lower)
-            if self.agreement:
-                self._opened = {self.precision: self.at(self.precision)}
+            while (lower := self.hoped_for) != self.precision:
+                if slide.synthetic or (slide.id, slide.mpp) in self._too_sparse:
+                    return self.at("f32")
+                self.agreements[lower] = Agreement.load(self._record(lower)) or self._decide(slide, lower)
+            self._opened = {self.precision: self.at(self.precision)}
             return self.at(self.precision)
 
     def _decide(self, slide: Slide, lower: Precision) -> Agreement | None:
@@ -64,8 +66,14 @@ class Mappers:
         if agreement.nuclei < LEAST_NUCLEI:
             self._too_sparse.add((slide.id, slide.mpp))
             return None
-        agreement.save(self._record)
+        agreement.save(self._record(lower))
         return agreement
+
+    def _record(self, lower: Precision) -> Path:
+        return (
+            self._folders.compiled
+            / f"nuclei-{self._model.key}-{'cuda' if has_cuda() else 'cpu'}-{lower}.json"
+        )
 
     def _open(self, precision: Precision) -> Mapper:
         if not has_cuda():
@@ -73,3 +81,15 @@ class Mappers:
         from upright.nuclei.on_gpu import TorchMapper
 
         return TorchMapper(self._model, precision)
+
+
+def _lower_precisions(model: NucleiModel) -> list[Precision]:
+    """Fastest first."""
+    if has_cuda():
+        return ["f16"]
+    lowers: list[Precision] = []
+    if model.architecture == COMPACT and all(map(runs_in_eight_bits, model.weights)):
+        lowers.append("i8")
+    if halved := lower_precision():
+        lowers.append(halved)
+    return lowers

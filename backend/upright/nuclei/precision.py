@@ -1,8 +1,9 @@
-"""Earn the right to compute in 16 bits: once for each set of weights, on the user's own tissue."""
+"""Earn the right to compute in fewer bits: once for each set of weights, on the user's own tissue."""
 
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -15,12 +16,13 @@ from upright.nuclei.model import NucleiModel
 from upright.nuclei.outlines import outline_nuclei
 from upright.nuclei.records import Nuclei
 from upright.nuclei.tiles import read_tile
+from upright.runtime.engine import side_by_side
 from upright.runtime.files import replacing
 from upright.slides import Slide
 
 LEAST_AGREEMENT = 0.98
 LEAST_NUCLEI, ENOUGH_NUCLEI = 200, 1500
-_MOST_TILES = 48
+_MOST_TILES, _TILES_AT_ONCE = 48, 4
 _SAME_PLACE_UM = 1.0
 _FORMAT = 1
 
@@ -63,15 +65,18 @@ def measure_agreement(
     slide: Slide, model: NucleiModel, exact: Callable[[Pixels], Maps], quick: Callable[[Pixels], Maps]
 ) -> Agreement:
     """The sample depends on the slide alone, so the verdict is the same whichever chunk comes first."""
-    agreement = Agreement()
-    for pixels in _sample_tiles(slide, model):
-        kept = model.core_of(pixels)
+
+    def both_ways(pixels: Pixels) -> tuple[Nuclei, Nuclei]:
         first, second = (
-            outline_nuclei(mapper(pixels[None])[0], kept, model.rules) for mapper in (exact, quick)
+            outline_nuclei(mapper(pixels[None])[0], model.core_of(pixels), model.rules)
+            for mapper in (exact, quick)
         )
-        agreement = agreement.including(first, second, model.mpp)
-        if agreement.nuclei >= ENOUGH_NUCLEI:
-            break
+        return first, second
+
+    agreement, tiles = Agreement(), _sample_tiles(slide, model)
+    while agreement.nuclei < ENOUGH_NUCLEI and (group := list(islice(tiles, _TILES_AT_ONCE))):
+        for first, second in side_by_side(both_ways, group):
+            agreement = agreement.including(first, second, model.mpp)
     return agreement
 
 

@@ -33,9 +33,9 @@ def self_test(folder: Path, folders: Folders) -> SelfTest:
     matched = len(match_centres(centres, found, 3 / model.mpp)[0])
     device = "GPU" if has_cuda() else "CPU"
     timing = f"{_seconds_per_mm2(mappers.at(mappers.precision), model, pixels):.2g} s/mm² on this {device}"
-    if mappers.lower and not mappers.agreement:
-        quick = _seconds_per_mm2(mappers.at(mappers.lower), model, pixels)
-        timing += f", or {quick:.2g} if 16 bits prove to agree on your tissue"
+    if mappers.hoped_for != mappers.precision:
+        quick = _seconds_per_mm2(mappers.at(mappers.hoped_for), model, pixels)
+        timing += f", or {quick:.2g} if fewer bits prove to agree on your tissue"
     return SelfTest(
         2 * matched >= _LEAST_F1 * (len(centres) + len(found)),
         f"found {matched} of {len(centres)} drawn nuclei, and {len(found) - matched} that are not there",

@@ -6,11 +6,11 @@ import ctypes
 import functools
 import importlib
 import os
-import platform
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
@@ -18,13 +18,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upright.errors import ModelError
-from upright.runtime.eight_bits import quantise
+from upright.runtime.eight_bits import can_quantise, quantise
 
 if TYPE_CHECKING:
     import torch
 
 Floats = NDArray[np.float32]
-Precision = Literal["f32", "bf16", "f16"]
+Precision = Literal["f32", "bf16", "f16", "i8"]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -66,24 +66,26 @@ def open_network(
     path: Path,
     *,
     precision: Precision = "f32",
-    eight_bits: bool = False,
     shape: tuple[int, ...] | None = None,
     callers: int = 1,
 ) -> Network:
     """Compile an ONNX file for this CPU.
 
     A fixed input `shape` runs faster than a free one. The cores are divided among `callers` threads.
-    `eight_bits` takes effect on x86, with a file that holds its convolutions' ranges.
+    "i8" needs x86 and a file that holds its convolutions' ranges, and otherwise means "f32".
     """
-    try:
+    with _blaming(path):
         graph = _core().read_model(path)
         if shape:
             graph.reshape(list(shape))
-        if eight_bits and platform.machine() in {"x86_64", "AMD64"}:
+        if precision == "i8" and can_quantise(graph):
             quantise(graph)
-        return _compile(graph, precision, callers)
-    except RuntimeError as error:
-        raise ModelError(f"{path}: not a network that can be run; the file may be damaged") from error
+        return _compile(graph, "f32" if precision == "i8" else precision, callers)
+
+
+def runs_in_eight_bits(path: Path) -> bool:
+    with _blaming(path):
+        return can_quantise(_core().read_model(path))
 
 
 def compile_graph(build: Callable[[Any], Any]) -> Network:
@@ -124,6 +126,14 @@ def torch_device() -> torch.device:
     import torch
 
     return torch.device("cuda" if has_cuda() else "cpu")
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise ModelError(f"{path}: not a network that can be run; the file may be damaged") from error
 
 
 def _compile(graph: Any, precision: Precision, callers: int) -> Network:

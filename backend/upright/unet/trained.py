@@ -9,14 +9,14 @@ import numpy as np
 
 from upright.errors import ModelError
 from upright.geometry import Pixels
-from upright.runtime.engine import Floats, Network, open_network, usable_cores
+from upright.runtime.engine import Floats, Network, Precision, open_network, usable_cores
 from upright.runtime.model_files import NETWORK_FILE
 from upright.unet import SIDE_STEP
 
 
 class TrainedNetwork:
-    def __init__(self, folder: Path, maps: int, *, eight_bits: bool = False) -> None:
-        self._path, self._maps, self._eight_bits = folder / NETWORK_FILE, maps, eight_bits
+    def __init__(self, folder: Path, maps: int, precision: Precision = "f32") -> None:
+        self._path, self._maps, self._precision = folder / NETWORK_FILE, maps, precision
         self._opened: Network | None = None
         self._opening = threading.Lock()
 
@@ -37,5 +37,5 @@ class TrainedNetwork:
     def _network(self) -> Network:
         with self._opening:
             if self._opened is None:
-                self._opened = open_network(self._path, eight_bits=self._eight_bits, callers=usable_cores())
+                self._opened = open_network(self._path, precision=self._precision, callers=usable_cores())
             return self._opened

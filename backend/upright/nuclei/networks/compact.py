@@ -1,6 +1,7 @@
 """The compact network: HoVer-NeXt's three outputs from one small U-Net that works at half resolution."""
 
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import nn
@@ -70,4 +71,4 @@ class CompactNetwork(nn.Module):
         for stage in self.stages:
             features = stage(features)
             levels.append(features)
-        return self.head.forward(self.decoder(levels))
+        return cast(torch.Tensor, self.head(self.decoder(levels)))

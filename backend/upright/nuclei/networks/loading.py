@@ -9,6 +9,7 @@ from upright.nuclei.model import COMPACT, NucleiModel
 from upright.nuclei.networks.compact import CompactNetwork
 from upright.nuclei.networks.packed import packed_form
 from upright.runtime.checkpoints import read_state_dict
+from upright.runtime.eight_bits import Ranges
 from upright.runtime.files import replacing
 from upright.runtime.onnx_file import load_parameters, save_network
 
@@ -41,9 +42,11 @@ def convert_checkpoint(model: NucleiModel, weights: Path, runnable: Path) -> Non
     save_network(network, example, runnable, free_axes=(), halved=False)
 
 
-def save_weights(network: torch.nn.Module, weights: Path) -> None:
+def save_weights(network: torch.nn.Module, weights: Path, ranges: Ranges | None = None) -> None:
     if isinstance(network, CompactNetwork):
-        save_network(packed_form(network), torch.zeros(1, 64, 64, 3), weights, free_axes=(0, 1, 2))
+        save_network(
+            packed_form(network), torch.zeros(1, 64, 64, 3), weights, free_axes=(0, 1, 2), ranges=ranges
+        )
     else:
         with replacing(weights) as draft:
             torch.save(

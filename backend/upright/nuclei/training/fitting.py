@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -62,16 +63,9 @@ def fit(
         return outputs.float().contiguous()
 
     def batch_loss() -> torch.Tensor:
-        with torch.no_grad():
-            crops = source.draw(recipe.crop_px, recipe.seed_radius_px)
-            if recipe.with_epidermis:
-                add_epidermis(crops, source.classes)
-            # The teacher sees the true colours, so it knows what the disguise hides.
-            taught = None if teacher is None else run(teacher, crops.pixels)
-            pixels = rescan(
-                _recoloured(crops, taught, chance) if recipe.disguised else restain(crops.pixels, chance),
-                chance,
-            )
+        crops, pixels, taught = lesson(
+            source, chance, recipe, None if teacher is None else partial(run, teacher)
+        )
         outputs = run(network, pixels)
         loss = label_loss(outputs, crops, source.class_weights, recipe.balance)
         return loss if taught is None else loss + teacher_loss(outputs, taught)
@@ -97,6 +91,23 @@ def fit(
                     saved = time.monotonic()
     network.eval()
     return step
+
+
+@torch.no_grad()
+def lesson(
+    source: CropSource,
+    chance: Chance,
+    recipe: Recipe,
+    teach: Callable[[torch.Tensor], torch.Tensor] | None = None,
+) -> tuple[Crops, torch.Tensor, torch.Tensor | None]:
+    """A batch of crops, their pixels as the network is shown them, and the teacher's outputs."""
+    crops = source.draw(recipe.crop_px, recipe.seed_radius_px)
+    if recipe.with_epidermis:
+        add_epidermis(crops, source.classes)
+    # The teacher sees the true colours, so it knows what the disguise hides.
+    taught = None if teach is None else teach(crops.pixels)
+    pixels = _recoloured(crops, taught, chance) if recipe.disguised else restain(crops.pixels, chance)
+    return crops, rescan(pixels, chance), taught
 
 
 def _recoloured(crops: Crops, taught: torch.Tensor | None, chance: Chance) -> torch.Tensor:

@@ -16,16 +16,19 @@ from upright.nuclei.networks.compact import CompactNetwork
 from upright.nuclei.networks.loading import build_network, load_network, save_weights
 from upright.nuclei.training.chance import Chance
 from upright.nuclei.training.crops import CropSource
-from upright.nuclei.training.fitting import Recipe, fit
+from upright.nuclei.training.fitting import Recipe, fit, lesson
 from upright.nuclei.training.imagenet import load_encoder
 from upright.nuclei.training.labelled import BROAD_CLASSES, LabelledImage, broad_class, hold_out
 from upright.nuclei.training.losses import Balance
+from upright.nuclei.training.rounding import fit_to_eight_bits
 from upright.nuclei.training.teacher import Teacher
 from upright.nuclei.training.thresholds import Validation, balance_classes
+from upright.runtime.eight_bits import Ranges
 from upright.runtime.engine import torch_device
 
 _BROAD = DataSet("", 0.5, BROAD_CLASSES, (10,) * 4, (5000,) * 4, 32, "")
 _TEACHERS_SHARE = 0.25  # Of the steps and of the time.
+_CALIBRATION_BATCHES = 8
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,10 @@ def train(images: list[LabelledImage], out: Path, plan: Plan, report: Callable[[
         raise InputError(f"{out}: is there already; name a new or empty folder")
     if plan.encoder_weights and (plan.start_from or plan.architecture == COMPACT):
         raise InputError("--encoder is for a new ConvNeXt; give --network, and no --start-from")
+    if not plan.steps and (plan.teacher_weights or not plan.start_from):
+        raise InputError(
+            "--steps 0 only fits a trained model to eight bits; give --start-from, and no --teacher"
+        )
     torch.manual_seed(plan.seed)
     if plan.start_from:
         model = _continued_model(read_model(plan.start_from), images)
@@ -72,8 +79,8 @@ def train(images: list[LabelledImage], out: Path, plan: Plan, report: Callable[[
                 f"{who} on held-out {collection}: " + ", ".join(f"{k} {v:.3f}" for k, v in measures.items())
             )
 
-    def save() -> None:
-        save_weights(network, weights_file(out, model.architecture))
+    def save(ranges: Ranges | None = None) -> None:
+        save_weights(network, weights_file(out, model.architecture), ranges)
         write_settings(out, model)
 
     if teacher:
@@ -81,15 +88,18 @@ def train(images: list[LabelledImage], out: Path, plan: Plan, report: Callable[[
         report(f"the teacher took {fit(teacher, source, chance, lessons, 'teacher')} steps")
         report_measures("the teacher", Validation(teacher, model, held_out), model.rules)
         recipe = _shortened(recipe, 1 - _TEACHERS_SHARE)
-    report(f"the network took {fit(network, source, chance, recipe, 'network', teacher, save)} steps")
-    save()
-    if isinstance(network, CompactNetwork) and held_out:
-        balance_classes(network, model, held_out)
+    if plan.steps:
+        report(f"the network took {fit(network, source, chance, recipe, 'network', teacher, save)} steps")
         save()
-    validation = Validation(network, model, held_out)
-    model = replace(model, rules=validation.best_rules())
-    write_settings(out, model)
-    report_measures("the model", validation, model.rules)
+        if isinstance(network, CompactNetwork):
+            balance_classes(network, model, held_out)
+        model = replace(model, rules=Validation(network, model, held_out).best_rules())
+    ranges = None
+    if isinstance(network, CompactNetwork):
+        shown = [lesson(source, chance, recipe)[1] for _ in range(_CALIBRATION_BATCHES)]
+        ranges = fit_to_eight_bits(network.to(chance.device), torch.cat(shown))
+    save(ranges)
+    report_measures("the model", Validation(network, model, held_out), model.rules)
 
 
 def _new_model(architecture: str, images: list[LabelledImage]) -> NucleiModel:

@@ -26,7 +26,7 @@ _VERSION = 2
 class CompactModel:
     def __init__(self, folder: Path | None) -> None:
         self.name = folder.name if folder else "built-in"
-        self._network = TrainedNetwork(folder or BUILT_IN, MAPS, eight_bits=True)
+        self._network = TrainedNetwork(folder or BUILT_IN, MAPS, "i8")
 
     @property
     def key(self) -> str:
