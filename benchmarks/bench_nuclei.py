@@ -21,6 +21,7 @@ from upright.nuclei.detection import Detector
 from upright.nuclei.model_folders import weights_file, write_settings
 from upright.nuclei.networks.loading import build_network, save_weights
 from upright.nuclei.precision import Agreement
+from upright.nuclei.selftest import drawn_cells, seconds_per_mm2
 from upright.nuclei.store import NucleiStore
 from upright.runtime.engine import has_cuda, torch_device
 from upright.runtime.folders import Folders
@@ -44,6 +45,9 @@ def run(scratch: Path) -> Iterator[Row]:
     cost = _file_to_cache(detector, path, folders)[1]
     work = f"Nuclei, Tiny ({detector.mappers.precision}, views: {tiny.views})"
     yield Row(work, cost, "s/mm²", peer_name, peer * tiny.views)
+    mapper = detector.mappers.at(detector.mappers.precision)
+    alone = seconds_per_mm2(mapper, tiny, drawn_cells(tiny.tile_px, tiny.mpp)[0])
+    yield Row("Nuclei, the same Tiny's network alone", alone, "s/mm²", peer_name, peer * tiny.views)
     with open_slide(path, MPP * 1.01) as slide:  # Another pixel size, so that nothing is remembered.
         first = seconds(lambda: built_in.detect(slide, (3, 3)), repeats=1)
     yield Row("Nuclei, first chunk of a new field", first, "s")

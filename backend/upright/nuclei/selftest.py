@@ -32,9 +32,9 @@ def self_test(folder: Path, folders: Folders) -> SelfTest:
     found = outline_nuclei(maps, model.core_of(pixels), model.rules).centres + model.margin_px
     matched = len(match_centres(centres, found, 3 / model.mpp)[0])
     device = "GPU" if has_cuda() else "CPU"
-    timing = f"{_seconds_per_mm2(mappers.at(mappers.precision), model, pixels):.2g} s/mm² on this {device}"
+    timing = f"{seconds_per_mm2(mappers.at(mappers.precision), model, pixels):.2g} s/mm² on this {device}"
     if mappers.hoped_for != mappers.precision:
-        quick = _seconds_per_mm2(mappers.at(mappers.hoped_for), model, pixels)
+        quick = seconds_per_mm2(mappers.at(mappers.hoped_for), model, pixels)
         timing += f", or {quick:.2g} if fewer bits prove to agree on your tissue"
     return SelfTest(
         2 * matched >= _LEAST_F1 * (len(centres) + len(found)),
@@ -57,7 +57,8 @@ def drawn_cells(side_px: int, mpp: float, seed: int = 0) -> tuple[Pixels, Points
     return pixels, centres
 
 
-def _seconds_per_mm2(mapper: Mapper, model: NucleiModel, tile: Pixels) -> float:
+def seconds_per_mm2(mapper: Mapper, model: NucleiModel, tile: Pixels) -> float:
+    """Of the network alone, kept as busy as it can be."""
     batches = [np.stack([tile] * mapper.batch_size)] * usable_cores()
     with ThreadPoolExecutor(len(batches)) as pool:
         list(pool.map(mapper, batches))  # The first call on each thread sets up its memory.
