@@ -1,6 +1,7 @@
 """The real program, under its real server."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 import requests
+import shapely
 
 from tests.server.served import BEARER, TOKEN
 
@@ -27,6 +29,15 @@ def watch(event, arguments):
             raise OSError("refused by the test")
 
 sys.addaudithook(watch)
+"""
+# Lingering at exit gives a scheduler the time to replace a worker that was ended under it.
+COUNT_THE_STARTS = """
+import multiprocessing.util, os, time
+
+with open(os.environ["STARTS"], "a") as record:
+    print(os.getpid(), file=record)
+end = multiprocessing.util._exit_function
+multiprocessing.util._exit_function = lambda: (end(), time.sleep(0.3))
 """
 
 
@@ -83,6 +94,22 @@ def test_a_whole_analysis_keeps_tiles_flowing_and_opens_no_outside_connection(de
         assert "DEMO" not in server.communicate()[1]
     assert set((tmp_path / "connections").read_text().split()) == {"127.0.0.1"}
     assert survivors(family) == []
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_stopping_in_the_middle_of_a_job_is_quiet_and_starts_no_worker(demo_slides, tmp_path, stop):
+    (tmp_path / "sitecustomize.py").write_text(COUNT_THE_STARTS)
+    starts = tmp_path / "starts"
+    with running(demo_slides[0], tmp_path / "data", PYTHONPATH=str(tmp_path), STARTS=str(starts)) as server:
+        slide = call(server, "GET", "api/slides")[0]
+        whole = shapely.geometry.mapping(shapely.box(0, 0, 10**5, 10**5))
+        call(server, "POST", f"api/slides/{slide['id']}/nuclei/jobs", {"geometry": whole})
+        while not call(server, "GET", "api/jobs")[0]["done"]:
+            time.sleep(0.05)
+        before = starts.read_text()
+        server.send_signal(stop)
+        assert "Traceback" not in server.communicate()[1]
+    assert (server.returncode, starts.read_text()) == (0, before)
 
 
 @pytest.mark.parametrize("victim", ["supervisor", "server"])

@@ -7,6 +7,7 @@ import threading
 import time
 import webbrowser
 from functools import partial
+from multiprocessing.util import Finalize
 from typing import TYPE_CHECKING
 
 from granian import Granian
@@ -66,6 +67,8 @@ def _load(settings: Settings, open_browser: bool) -> "Flask":
         app.extensions["live"].library.cases()
     except (UprightError, OSError) as error:
         sys.exit(f"upright: {error}")
+    # Runs before multiprocessing ends the workers, which their schedulers would at once start again.
+    Finalize(None, app.extensions["live"].close, exitpriority=0)
     threading.Thread(target=_announce, args=(settings, open_browser, app), daemon=True).start()
     return app
 
