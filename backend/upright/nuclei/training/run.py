@@ -53,9 +53,10 @@ def train(images: list[LabelledImage], out: Path, plan: Plan, report: Callable[[
         raise InputError(f"{out}: is there already; name a new or empty folder")
     if plan.encoder_weights and (plan.start_from or plan.architecture == COMPACT):
         raise InputError("--encoder is for a new ConvNeXt; give --network, and no --start-from")
-    if not plan.steps and (plan.teacher_weights or not plan.start_from):
+    is_trained_compact = plan.start_from and read_model(plan.start_from).architecture == COMPACT
+    if not plan.steps and (plan.teacher_weights or not is_trained_compact):
         raise InputError(
-            "--steps 0 only fits a trained model to eight bits; give --start-from, and no --teacher"
+            "--steps 0 only fits a trained compact model to eight bits; give --start-from, and no --teacher"
         )
     torch.manual_seed(plan.seed)
     if plan.start_from:

@@ -25,7 +25,13 @@ _POSITIVE = click.FloatRange(0, min_open=True)
     "--teacher", "teacher_weights", type=PATH, help="ResNet-18 weights: train a teacher, then distil it."
 )
 @click.option("--encoder", "encoder_weights", type=PATH, help="timm's ImageNet weights for a new ConvNeXt.")
-@click.option("--steps", type=click.IntRange(0), default=30_000, show_default=True)
+@click.option(
+    "--steps",
+    type=click.IntRange(0),
+    default=30_000,
+    show_default=True,
+    help="0 only fits a trained compact model to eight bits.",
+)
 @click.option(
     "--minutes",
     type=_POSITIVE,
