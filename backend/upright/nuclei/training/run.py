@@ -53,11 +53,6 @@ def train(images: list[LabelledImage], out: Path, plan: Plan, report: Callable[[
         raise InputError(f"{out}: is there already; name a new or empty folder")
     if plan.encoder_weights and (plan.start_from or plan.architecture == COMPACT):
         raise InputError("--encoder is for a new ConvNeXt; give --network, and no --start-from")
-    is_trained_compact = plan.start_from and read_model(plan.start_from).architecture == COMPACT
-    if not plan.steps and (plan.teacher_weights or not is_trained_compact):
-        raise InputError(
-            "--steps 0 only fits a trained compact model to eight bits; give --start-from, and no --teacher"
-        )
     torch.manual_seed(plan.seed)
     if plan.start_from:
         model = _continued_model(read_model(plan.start_from), images)
@@ -65,6 +60,10 @@ def train(images: list[LabelledImage], out: Path, plan: Plan, report: Callable[[
     else:
         model = _new_model(plan.architecture, images)
         network = build_network(model.architecture, len(model.classes))
+    if not plan.steps and (plan.teacher_weights or not plan.start_from or model.architecture != COMPACT):
+        raise InputError(
+            "--steps 0 only fits a trained compact model to eight bits; give --start-from, and no --teacher"
+        )
     if plan.encoder_weights:
         load_encoder(network.get_submodule("encoder.model"), plan.encoder_weights, model.architecture)
     teacher = Teacher(len(model.classes), plan.teacher_weights) if plan.teacher_weights else None
